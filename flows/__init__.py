@@ -1,0 +1,1 @@
+"""Prefect flows: one iteration, its schedule, a simulation study."""

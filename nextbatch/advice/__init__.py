@@ -1,0 +1,1 @@
+"""What the limits cost, when to stop, and simulated campaigns."""

@@ -1,0 +1,56 @@
+"""The verbs in the order that `--help` shows them, and the one place errors become exit codes."""
+
+import sys
+from importlib import import_module
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from nextbatch.cli.output import err
+from nextbatch.errors import NextbatchError
+
+_PANELS = {
+    "start": "Start",
+    "loop": "Each week",
+    "results": "Results",
+    "look": "Look without recording",
+    "diagnose": "Look without recording",
+    "report": "Look without recording",
+    "advise": "Decide",
+    "simulate": "Decide",
+    "plan": "Plan experiments",
+    "audit": "Audit and reproduce",
+    "servers": "Servers",
+}
+
+app = typer.Typer(
+    help="Plans a materials lab's next batch of experiments, and keeps the record of why.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+@app.callback()
+def _choose_folder(
+    context: typer.Context,
+    folder: Annotated[
+        Path, typer.Option("-C", metavar="DIR", help="The campaign's folder.")
+    ] = Path(),
+) -> None:
+    context.obj = folder
+
+
+for _module, _panel in _PANELS.items():
+    for _verb in import_module(f"nextbatch.cli.{_module}").VERBS:
+        app.command(rich_help_panel=_panel)(_verb)
+
+
+def main() -> None:
+    try:
+        app(prog_name="nextbatch")
+    except (NextbatchError, OSError) as error:
+        err.print(str(error), style="red", soft_wrap=True)
+        sys.exit(1)

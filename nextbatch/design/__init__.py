@@ -1,0 +1,1 @@
+"""Initial, classical and optimal designs, and power."""

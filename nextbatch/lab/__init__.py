@@ -1,0 +1,1 @@
+"""The lab's files, the ledger and the run sheets."""

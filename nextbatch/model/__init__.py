@@ -1,0 +1,1 @@
+"""Encoding, the Gaussian process, cross-validation and diagnostics."""

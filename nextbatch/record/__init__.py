@@ -1,0 +1,1 @@
+"""git, DVC and MLflow: the only code that imports them."""

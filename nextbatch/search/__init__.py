@@ -1,0 +1,1 @@
+"""The feasible region, acquisition, pruning and the choice of a batch."""

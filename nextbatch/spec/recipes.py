@@ -1,0 +1,88 @@
+"""Recipes as numbers, and the one check of whether a recipe may be proposed.
+
+**Codes** are recipes as a float64 array `n x d`, with a column for each of `spec.variables`:
+amounts in the lab's units, and a category as its place in `choices`.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from nextbatch.spec.campaign import Spec
+from nextbatch.spec.evaluate import TOLERANCE, evaluate
+from nextbatch.spec.variables import Variable
+
+Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
+
+
+def to_codes(spec: Spec, recipes: pd.DataFrame) -> Floats:
+    """A missing column, a blank and an unknown category are NaN."""
+    codes = np.full((len(recipes), len(spec.variables)), np.nan)
+    for j, (name, variable) in enumerate(spec.variables.items()):
+        if name in recipes and variable.choices:
+            places = pd.Index(variable.choices).get_indexer(pd.Index(recipes[name]))
+            codes[:, j] = np.where(places < 0, np.nan, places)
+        elif name in recipes:
+            codes[:, j] = recipes[name].to_numpy(dtype=float, na_value=np.nan)
+    return codes
+
+
+def to_recipes(spec: Spec, codes: Floats) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            name: np.array(v.choices)[column.astype(int)] if v.choices else column
+            for (name, v), column in zip(spec.variables.items(), codes.T, strict=True)
+        }
+    )
+
+
+def by_name(spec: Spec, codes: Any) -> dict[str, Any]:
+    """The columns of codes `... x d`, an array or a tensor, as `evaluate` takes them."""
+    return {name: codes[..., j] for j, name in enumerate(spec.variables)}
+
+
+def computed(spec: Spec, recipes: pd.DataFrame) -> pd.DataFrame:
+    """Each feature and computed outcome of each recipe."""
+    values = by_name(spec, to_codes(spec, recipes))
+    figures = {name: evaluate(tree, values) for name, tree in spec.formulas.items()}
+    return pd.DataFrame(figures, index=recipes.index, dtype=float)
+
+
+def checks(spec: Spec, codes: Floats) -> dict[str, Flags]:
+    """Which recipes pass each check: every chosen variable's settings, then every recipe rule.
+
+    A variable's checks are named "<name> bounds" and "<name> step"; a rule's by its constraint.
+    """
+    values = by_name(spec, codes)
+    passed: dict[str, Flags] = {}
+    for name in spec.recipe_variables:
+        for check, flags in _settable(spec.variables[name], values[name]).items():
+            passed[f"{name} {check}"] = flags
+    for name, rule in spec.recipe_rules.items():
+        passed[name] = np.broadcast_to(evaluate(rule, values), len(codes))
+    return passed
+
+
+def feasible(spec: Spec, codes: Floats) -> Flags:
+    """Which recipes can be set as they stand and meet every rule that the recipe decides."""
+    return np.all([np.ones(len(codes), dtype=bool), *checks(spec, codes).values()], axis=0)
+
+
+def _settable(variable: Variable, amounts: Floats) -> Mapping[str, Flags]:
+    low, high = variable.bounds
+    slack = TOLERANCE * np.abs(amounts)
+    inside = (amounts >= low - slack) & (amounts <= high + slack)
+    if variable.min_nonzero:
+        inside &= (amounts == 0) | (amounts >= variable.min_nonzero - slack)
+    if variable.step:
+        steps = (amounts - low) / variable.step
+        return {"bounds": inside, "step": np.abs(steps - np.rint(steps)) <= 1e-6}
+    if variable.values:
+        listed = np.array(variable.values)
+        nearest = listed[np.searchsorted((listed[1:] + listed[:-1]) / 2, amounts)]
+        return {"bounds": inside, "step": np.abs(amounts - nearest) <= slack}
+    return {"bounds": inside}

@@ -1,0 +1,19 @@
+"""Figures as a person writes them, for the sentences that every package makes."""
+
+import math
+
+
+def figure(value: float, digits: int = 3) -> str:
+    """At least `digits` significant digits and every whole one: 0.0816, 42.7, 10,335."""
+    if not math.isfinite(value) or not 1 <= abs(value) < 1e12:
+        return f"{value + 0.0:.{digits}g}"
+    text = f"{value:,.{max(digits - 1 - int(math.log10(abs(value))), 0)}f}"
+    return text.rstrip("0").rstrip(".") if "." in text else text
+
+
+def amount(value: float, unit: str, digits: int = 3) -> str:
+    return f"{figure(value, digits)} {unit}".strip()
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
