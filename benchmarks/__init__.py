@@ -1,0 +1,1 @@
+"""nextbatch beside its peers. `python -m benchmarks --help` runs them all."""
