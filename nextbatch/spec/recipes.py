@@ -34,10 +34,23 @@ def to_codes(spec: Spec, recipes: pd.DataFrame) -> Floats:
 def to_recipes(spec: Spec, codes: Floats) -> pd.DataFrame:
     return pd.DataFrame(
         {
-            name: np.array(v.choices)[column.astype(int)] if v.choices else column
+            name: _categories(v.choices, column) if v.choices else column
             for (name, v), column in zip(spec.variables.items(), codes.T, strict=True)
         }
     )
+
+
+def _categories(choices: tuple[str, ...], places: Floats) -> NDArray[np.object_]:
+    return np.array([*choices, None], dtype=object)[np.nan_to_num(places, nan=-1).astype(int)]
+
+
+def planned(spec: Spec) -> Floats:
+    """The codes `d` that stand in for a missing age or observed variable; NaN where none does."""
+    settings = {name: v.value for name, v in spec.variables.items() if v.observed}
+    for outcome in [*reversed(spec.outcomes.values()), *reversed(spec.goals.values())]:
+        settings |= outcome.at or {}
+    given = [(v, settings.get(name)) for name, v in spec.variables.items()]
+    return np.array([np.nan if value is None else v.code(value) for v, value in given])
 
 
 def by_name(spec: Spec, codes: Any) -> dict[str, Any]:
@@ -52,36 +65,40 @@ def computed(spec: Spec, recipes: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(figures, index=recipes.index, dtype=float)
 
 
-def checks(spec: Spec, codes: Floats) -> dict[str, Flags]:
+def checks(spec: Spec, codes: Floats, steps: bool = True) -> dict[str, Flags]:
     """Which recipes pass each check: every chosen variable's settings, then every recipe rule.
 
     A variable's checks are named "<name> bounds" and "<name> step"; a rule's by its constraint.
+    Recipes that exist already, in a pool or as runs, need not lie on `steps`.
     """
+    if len(spec.recipe_variables) < len(spec.variables):
+        codes = np.where(np.isnan(codes), planned(spec), codes)
     values = by_name(spec, codes)
     passed: dict[str, Flags] = {}
     for name in spec.recipe_variables:
-        for check, flags in _settable(spec.variables[name], values[name]).items():
+        for check, flags in _settable(spec.variables[name], values[name], steps).items():
             passed[f"{name} {check}"] = flags
     for name, rule in spec.recipe_rules.items():
         passed[name] = np.broadcast_to(evaluate(rule, values), len(codes))
     return passed
 
 
-def feasible(spec: Spec, codes: Floats) -> Flags:
+def feasible(spec: Spec, codes: Floats, steps: bool = True) -> Flags:
     """Which recipes can be set as they stand and meet every rule that the recipe decides."""
-    return np.all([np.ones(len(codes), dtype=bool), *checks(spec, codes).values()], axis=0)
+    passed = checks(spec, codes, steps).values()
+    return np.all([np.ones(len(codes), dtype=bool), *passed], axis=0)
 
 
-def _settable(variable: Variable, amounts: Floats) -> Mapping[str, Flags]:
+def _settable(variable: Variable, amounts: Floats, steps: bool) -> Mapping[str, Flags]:
     low, high = variable.bounds
     slack = TOLERANCE * np.abs(amounts)
     inside = (amounts >= low - slack) & (amounts <= high + slack)
     if variable.min_nonzero:
         inside &= (amounts == 0) | (amounts >= variable.min_nonzero - slack)
-    if variable.step:
-        steps = (amounts - low) / variable.step
-        return {"bounds": inside, "step": np.abs(steps - np.rint(steps)) <= 1e-6}
-    if variable.values:
+    if steps and variable.step:
+        taken = (amounts - low) / variable.step
+        return {"bounds": inside, "step": np.abs(taken - np.rint(taken)) <= 1e-6}
+    if steps and variable.values:
         listed = np.array(variable.values)
         nearest = listed[np.searchsorted((listed[1:] + listed[:-1]) / 2, amounts)]
         return {"bounds": inside, "step": np.abs(amounts - nearest) <= slack}

@@ -1,0 +1,180 @@
+"""The recipes that may be proposed: drawn at random, rounded to, and searched for the best."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from nextbatch.errors import InfeasibleError, SpecError
+from nextbatch.search.conflict import conflict_error, smallest_conflict
+from nextbatch.search.grid import Grid, held_codes
+from nextbatch.search.space import Space
+from nextbatch.spec import Setting, Spec
+from nextbatch.spec.recipes import Flags, Floats, checks, planned, to_codes
+
+if TYPE_CHECKING:
+    from nextbatch.search.climb import Objective
+
+Rows = NDArray[np.intp]
+
+
+def distinct(codes: Floats) -> Rows:
+    """The first row of each different recipe, in order."""
+    rows = np.ascontiguousarray(np.nan_to_num(codes) + 0.0)
+    as_bytes = rows.view(np.dtype((np.void, rows.itemsize * rows.shape[1])))
+    return np.sort(np.unique(as_bytes.ravel(), return_index=True)[1])
+
+
+class Region:
+    """A spec's variables under its recipe rules, with some held, or else the rows of a pool.
+
+    In its codes the age, and an observed variable that has no value, are NaN.
+    """
+
+    def __init__(
+        self,
+        spec: Spec,
+        hold: Mapping[str, Setting] | None = None,
+        pool: pd.DataFrame | None = None,
+    ) -> None:
+        self.spec = spec
+        self.held = held_codes(spec, hold, steps=pool is None)
+        self.grid = Grid(spec, self.held)
+        self._require_values()
+        self.space = Space(spec, self.grid, spec.recipe_rules)
+        self.pool: Floats | None = None
+        """The rows of the pool that may be proposed."""
+        if pool is None:
+            self._known = self.space.witnesses(effort=4)
+            if not len(self._known):
+                raise self._conflict()
+            return
+        codes = self.codes(pool)
+        passed = self.checks(codes, steps=False)
+        self.pool = codes[np.all([np.ones(len(codes), dtype=bool), *passed.values()], axis=0)]
+        if len(codes) and not len(self.pool):
+            raise _pool_conflict(passed)
+
+    def codes(self, recipes: pd.DataFrame) -> Floats:
+        """Recipes as they would be planned: at the holds that they leave open, and at no age."""
+        codes = to_codes(self.spec, recipes)
+        chosen = np.isin(list(self.spec.variables), self.spec.recipe_variables)
+        return np.where(chosen & ~np.isnan(codes), codes, self.held)
+
+    def checks(self, codes: Floats, steps: bool) -> dict[str, Flags]:
+        """`spec.recipes.checks`, and a check "<name> held" for each hold."""
+        passed = checks(self.spec, codes, steps)
+        for j, name in enumerate(self.spec.variables):
+            if not np.isnan(self.held[j]):
+                passed[f"{name} held"] = np.isclose(codes[:, j], self.held[j], rtol=1e-9, atol=0)
+        return passed
+
+    def sample(self, n: int, rng: np.random.Generator) -> Floats:
+        """Up to `n` different feasible recipes on their steps: fewer only if no more are found."""
+        if self.pool is not None:
+            rows = self.pool[rng.choice(len(self.pool), min(2 * n, len(self.pool)), replace=False)]
+            return rows[distinct(rows)[:n]]
+        found = self._known[:0]
+        for turn in range(6):
+            if turn and self.grid.size <= 50_000:
+                everything = self.grid.everything()
+                more = rng.permutation(everything[self.space.allows(everything)])
+            else:
+                more = self.space.draw(max(n, 16) if turn else n, rng)
+            before, found = len(found), np.vstack([found, more])
+            found = found[distinct(found)]
+            if len(found) >= n or (turn > 1 and len(found) == before):
+                break
+        found = np.vstack([found, self._known])
+        return self.space.outward(found[distinct(found)[:n]])
+
+    def snap(self, codes: Floats) -> Floats:
+        """A feasible recipe for each row of `codes`: the nearest that is found."""
+        if self.pool is not None:
+            return self.pool[[self.distances(self.pool, row).argmin() for row in codes]]
+        snapped = self.space.snap(self.space.inward(codes), np.random.default_rng(0))
+        allowed = self.space.allows(snapped)
+        known = np.vstack([self._known, snapped[allowed]])
+        for row in np.flatnonzero(~allowed):
+            snapped[row] = known[self.distances(known, snapped[row]).argmin()]
+        return self.space.outward(snapped)
+
+    def distances(self, codes: Floats, point: Floats) -> Floats:
+        """From each row to one recipe, in shares of the ranges. Another category is one away."""
+        grid = self.grid
+        apart = np.nan_to_num(grid.shares(codes) - grid.shares(point))[:, grid.free]
+        apart[:, grid.categorical[grid.free]] = apart[:, grid.categorical[grid.free]] != 0
+        return np.asarray(np.sqrt(np.einsum("nd,nd->n", apart, apart)))
+
+    def maximize(
+        self, fn: "Objective", rng: np.random.Generator, starts: Floats | None = None
+    ) -> tuple[Floats, Floats]:
+        """Different feasible recipes and their values of `fn`, best first.
+
+        The best is never worse than a feasible row of `starts`.
+        """
+        from nextbatch.search.climb import Effort, climb, values_at
+
+        if self.pool is not None:
+            codes, values = self.pool, values_at(fn, self.pool)
+        else:
+            space = self.space
+            given = space.inward(np.atleast_2d(self._known[:0] if starts is None else starts))
+            if not (allowed := space.allows(given)).all():
+                given[~allowed] = space.inward(self.snap(given[~allowed]))
+            codes = np.vstack([given, space.inward(self.sample(256, rng))])
+            values = values_at(fn, space.outward(codes))
+            order = np.argsort(-values, kind="stable")
+            first = np.union1d(order[:6], order[order < len(given)][:3])
+            effort = Effort(starts=6, steps=60, neighbours=64, rounds=6, tolerance=1e-6)
+            more, more_values = climb(space, fn, codes[first], effort, rng)
+            codes = space.outward(np.vstack([codes, more]))
+            values = np.concatenate([values, more_values])
+        order = np.argsort(-values, kind="stable")
+        order = order[distinct(codes[order])]
+        return codes[order], values[order]
+
+    def _require_values(self) -> None:
+        unknown = self.grid.unset & np.isnan(planned(self.spec))
+        goals = {name: self.spec.formulas[name] for name, o in self.spec.goals.items() if o.formula}
+        for name in np.array(list(self.spec.variables))[unknown]:
+            for user, tree in (self.spec.rules | goals).items():
+                if name in tree.names:
+                    raise SpecError(
+                        f"{user} depends on {name}, which is observed, not chosen. Give {name} "
+                        'the "value" that you expect, in params.yaml or for this batch.'
+                    )
+
+    def _conflict(self) -> InfeasibleError:
+        spec = self.spec
+        holds = {
+            f"{name} held at {v.choices[int(code)] if v.choices else f'{code:g}'}": j
+            for j, ((name, v), code) in enumerate(
+                zip(spec.variables.items(), self.held, strict=True)
+            )
+            if name in spec.recipe_variables and not np.isnan(code)
+        }
+
+        def possible(names: Sequence[str]) -> bool:
+            held = self.held.copy()
+            held[[j for phrase, j in holds.items() if phrase not in names]] = np.nan
+            rules = {name: rule for name, rule in spec.recipe_rules.items() if name in names}
+            return len(Space(spec, Grid(spec, held), rules).witnesses(effort=2)) > 0
+
+        names = smallest_conflict([*spec.recipe_rules, *holds], possible)
+        return conflict_error(
+            spec, [n for n in names if n not in holds], [n for n in names if n in holds]
+        )
+
+
+def _pool_conflict(passed: Mapping[str, Flags]) -> InfeasibleError:
+    def possible(names: Sequence[str]) -> bool:
+        return bool(np.all([passed[name] for name in names], axis=0).any())
+
+    names = smallest_conflict([name for name in passed if not passed[name].all()], possible)
+    return InfeasibleError(
+        f"None of the candidates meets {' and '.join(names)}{' together' if names[1:] else ''}. "
+        "Loosen a limit, or add candidates."
+    )
