@@ -129,7 +129,7 @@ def baybe(problem, results, n, candidates, seed):
     from baybe import Campaign, parameters
     from baybe.constraints import ContinuousLinearConstraint
     from baybe.recommenders import BotorchRecommender
-    from baybe.searchspace import SearchSpace
+    from baybe.searchspace import SearchSpace, SubspaceDiscrete
     from baybe.settings import Settings
     from baybe.targets import NumericalTarget
 
@@ -165,7 +165,8 @@ def baybe(problem, results, n, candidates, seed):
         listed.append(parameters.TaskParameter("task", ["now", "earlier"], active_values=["now"]))
         pool = pool.assign(task="now")
         measured["task"] = ["now"] * len(results) + ["earlier"] * len(problem.related)
-    space = SearchSpace.from_dataframe(pool, listed)
+    # from_dataframe would check every value again, for seconds that are no part of a decision.
+    space = SearchSpace(SubspaceDiscrete(parameters=listed, exp_rep=pool))
     with Settings(random_seed=seed):
         chosen = BotorchRecommender().recommend(
             min(n, len(pool)), space, objective, measured.reset_index(drop=True)
