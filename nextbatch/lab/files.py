@@ -1,0 +1,226 @@
+"""A CSV file or a workbook, as it was saved, to a grid of cells under their headings."""
+
+import csv
+import io
+import re
+import zipfile
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import islice, zip_longest
+from pathlib import Path
+from typing import Any
+
+from nextbatch.errors import DataError, did_you_mean
+from nextbatch.lab.cells import Mark, text_of
+
+MAX_BYTES = 200_000_000
+MAX_ROWS = 250_000
+MAX_RECIPES = 2_000_000
+MAX_COLUMNS = 10_000
+MAX_CELLS = 30_000_000
+TITLE_ROWS = 100
+
+_SUMMARY = re.compile(r"(grand |sub)?(totals?|sum|average|avg|mean|median|st\.? ?dev):?", re.I)
+_UNIT_ROW = re.compile(
+    r"[(\[].*[)\]]|[-–%]|°?[CFK]|[µμmkMG]?(g|m|L|l|s|Pa|N|J|mol)|psi|h|d|\w+/\w+"
+)
+
+Rows = list[list[Any]]
+Score = Callable[[list[str]], int]
+"""How many of a row's cells are headings that the reader looks for."""
+
+
+@dataclass(frozen=True)
+class Grid:
+    name: str
+    headings: list[str]
+    columns: list[Sequence[Any]]
+    rows: Sequence[Any]
+    """What each row is called: its number in the file, or a frame's index."""
+    mark: Mark = "point if it fits"
+    """The decimal mark to assume when the cells prove none."""
+    skipped: tuple[int, ...] = ()
+    """Rows of totals and remarks."""
+    sheet: str | None = None
+
+
+def read_bytes(path: Path) -> bytes:
+    if not path.is_file():
+        raise DataError(f"{path} {'is not a file' if path.exists() else 'does not exist'}.")
+    if path.stat().st_size > MAX_BYTES:
+        raise DataError(f"{path.name} is larger than the limit of {MAX_BYTES:,} bytes.")
+    return path.read_bytes()
+
+
+def decode(content: bytes, name: str) -> str:
+    from charset_normalizer import from_bytes
+
+    text = from_bytes(content).best()
+    if text is None:
+        raise DataError(f"{name} is neither text nor a workbook. Save it as CSV or .xlsx.")
+    return str(text).lstrip("\ufeff")
+
+
+def read_grid(
+    content: bytes,
+    name: str,
+    score: Score,
+    *,
+    sheet: str | None = None,
+    max_rows: int = MAX_ROWS,
+) -> Grid:
+    """The table whose heading row scores best, without titles, empty rows and totals."""
+    mark: Mark = "point if it fits"
+    if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        sheet, rows = _best_sheet(_sheets(content, name), name, score, sheet)
+    else:
+        _check_size(name, max(content.count(b"\n"), content.count(b"\r")) // 2, 1, max_rows)
+        separator, rows = _split(decode(content, name), name, max_rows)
+        sheet, mark = None, "either" if separator == ";" else mark
+    if not any(map(any, rows)):
+        raise DataError(f"{name} is empty.")
+    top = _heading_row(rows, score)[1]
+    headings = [" ".join(text_of(cell).split()) for cell in rows[top]]
+    _check_size(name, len(rows) - top - 1, len(headings), max_rows)
+    if top + 1 < len(rows) and _is_units(units := [text_of(cell) for cell in rows[top + 1]]):
+        top += 1
+        headings = [
+            f"{heading} ({unit})" if (unit := typed.strip("()[]-– ")) else heading
+            for heading, typed in zip_longest(headings, units[: len(headings)], fillvalue="")
+        ]
+    numbers, skipped = _body(rows, top, headings, name)
+    columns: list[Sequence[Any]] = list(zip_longest(*(rows[n - 1] for n in numbers), fillvalue=""))
+    columns += [("",) * len(numbers)] * (len(headings) - len(columns))
+    return Grid(name, headings, columns[: len(headings)], numbers, mark, skipped, sheet)
+
+
+def _check_size(name: str, rows: int, columns: int, max_rows: int) -> None:
+    for count, limit, noun in (
+        (rows, max_rows, "rows"),
+        (columns, MAX_COLUMNS, "columns"),
+        (rows * columns, MAX_CELLS, "cells"),
+    ):
+        if count > limit:
+            raise DataError(f"{name} has more than the limit of {limit:,} {noun}.")
+
+
+def _split(text: str, name: str, max_rows: int) -> tuple[str, Rows]:
+    def evenness(separator: str) -> tuple[int, bool]:
+        lines = csv.reader(io.StringIO(text[:100_000], newline=""), delimiter=separator)
+        widths = Counter(len(row) for row in islice(lines, 2 * TITLE_ROWS) if len(row) > 1)
+        return widths.total(), len(widths) == 1
+
+    separator = max("\t;|,", key=evenness)
+    if not evenness(separator)[0]:
+        separator = "\t"
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+    rows: Rows = []
+    try:
+        for row in islice(reader, max_rows + TITLE_ROWS + 1):
+            rows.append(row)
+    except csv.Error as error:
+        raise DataError(f"{name}, row {len(rows) + 1}: a quote is never closed.") from error
+    # An open quote swallows the rest of the file, which would otherwise go missing unseen.
+    if rows and rows[-1] and rows[-1][-1].strip().count("\n") and text.rstrip()[-1] != '"':
+        raise DataError(f"{name}, row {len(rows)}: a quote is never closed.")
+    return separator, rows
+
+
+def _sheets(content: bytes, name: str) -> dict[str, Rows]:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        if content.startswith(b"PK"):
+            _check_unpacked(zipfile.ZipFile(io.BytesIO(content)), name)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        sheets = {}
+        for title in book.sheet_names:
+            sheet = book.get_sheet_by_name(title)
+            sheets[title] = rows = sheet.to_python(skip_empty_area=False)
+            for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+                for row in rows[top + 1 : bottom + 1]:
+                    row[left : left + 1] = rows[top][left : left + 1]
+    except (CalamineError, zipfile.BadZipFile) as error:
+        raise DataError(
+            f"{name} cannot be opened as a workbook ({error}). Save it again, without a password."
+        ) from error
+    return sheets
+
+
+def _check_unpacked(archive: zipfile.ZipFile, name: str) -> None:
+    """A small workbook can unpack to more than memory holds, as can one stray, far cell."""
+    if sum(part.file_size for part in archive.infolist()) > 5 * MAX_BYTES:
+        raise DataError(f"{name} unpacks to more than the limit of {5 * MAX_BYTES:,} bytes.")
+    for part in archive.namelist():
+        if part.startswith("xl/worksheets/"):
+            with archive.open(part) as xml:
+                corner = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', xml.read(4000))
+            if corner:
+                width = sum(26**i * (letter - 64) for i, letter in enumerate(corner[1][::-1]))
+                if width * int(corner[2]) > MAX_CELLS:
+                    raise DataError(
+                        f"{name} reaches to cell {(corner[1] + corner[2]).decode()}, which is "
+                        f"more than the limit of {MAX_CELLS:,} cells. Delete the unused rows."
+                    )
+
+
+def _best_sheet(
+    sheets: dict[str, Rows], name: str, score: Score, chosen: str | None
+) -> tuple[str, Rows]:
+    if chosen is not None:
+        if chosen not in sheets:
+            raise DataError(f'{name} has no sheet "{chosen}". {did_you_mean(chosen, sheets)}')
+        return chosen, sheets[chosen]
+    scores = {title: _heading_row(rows, score)[0] for title, rows in sheets.items() if rows}
+    if not scores:
+        raise DataError(f"{name} is empty.")
+    best = max(scores, key=scores.__getitem__)
+    rivals = [title for title, found in scores.items() if found > 0.6 * scores[best]]
+    if len(rivals) > 1:
+        raise DataError(
+            f"{name} has such a table on more than one sheet: {', '.join(rivals)}. "
+            "Add each that you want with --sheet NAME."
+        )
+    return best, sheets[best]
+
+
+def _heading_row(rows: Rows, score: Score) -> tuple[int, int]:
+    """The best score and the first row with it; among equals, the first that is not a title."""
+    texts = [[text_of(cell) for cell in row] for row in rows[:TITLE_ROWS]]
+    widths = [sum(map(bool, row)) for row in texts]
+    ranks = [
+        (score(row), 2 * width > max(widths)) for row, width in zip(texts, widths, strict=True)
+    ]
+    return max(ranks)[0], ranks.index(max(ranks))
+
+
+def _is_units(row: list[str]) -> bool:
+    filled = [cell for cell in row if cell]
+    is_unit = [bool(_UNIT_ROW.fullmatch(cell)) for cell in filled]
+    has_number = any(re.fullmatch(r"[-+<>]?[\d.,]+", cell) for cell in filled)
+    return not has_number and 2 * sum(is_unit) > len(filled)
+
+
+def _body(
+    rows: Rows, top: int, headings: list[str], name: str
+) -> tuple[list[int], tuple[int, ...]]:
+    """The numbers of the rows that hold data, and of those that hold totals or remarks."""
+    numbers, skipped, width = [], [], len(headings)
+    for number, row in enumerate(rows[top + 1 :], top + 2):
+        first = row[0] if row else ""
+        if not isinstance(first, str) or not first[:1].isdigit():
+            filled = [text for cell in row if (text := text_of(cell))]
+            if not filled or row == rows[top]:
+                continue
+            is_remark = len(filled) == 1 and width > 1 and re.search(r"^#|\w\W? \w+ ", filled[0])
+            if is_remark or _SUMMARY.fullmatch(filled[0]):
+                skipped.append(number)
+                continue
+        if len(row) > width and any(map(text_of, row[width:])):
+            raise DataError(
+                f"{name}, row {number}: there are {len(row)} cells under {width} headings. "
+                "A number or a note that holds the separator needs quotes around it."
+            )
+        numbers.append(number)
+    return numbers, tuple(skipped)

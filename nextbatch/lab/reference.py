@@ -1,0 +1,80 @@
+"""The files in data/reference that a spec names: descriptors and related campaigns."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from nextbatch.errors import DataError, SpecError
+from nextbatch.lab.cells import decimal_mark
+from nextbatch.lab.fields import Field, fields_of
+from nextbatch.lab.files import read_bytes, read_grid
+from nextbatch.lab.folder import Folder
+from nextbatch.lab.frames import as_table, read_table
+from nextbatch.lab.report import MARKS, Report, listed, read_column
+from nextbatch.spec import Spec, columns
+
+
+def reference_file(root: Path, name: str) -> Path:
+    """Only what is in data/reference is versioned with the campaign."""
+    relative = Path(name.replace("\\", "/").removeprefix(f"{Folder.reference}/"))
+    path = Folder(root).reference / relative
+    if relative.anchor or ".." in relative.parts or not path.is_file():
+        raise SpecError(f'params.yaml names "{name}". Put that file in {Folder.reference}.')
+    return path
+
+
+def resolve(spec: Spec, root: Path) -> Spec:
+    """The spec with each file of descriptors written into it as a table."""
+    fields = fields_of(spec)
+    read = {
+        name: v.model_dump(exclude_defaults=True)
+        | {"descriptors": _descriptors(spec, fields[name], reference_file(root, v.descriptors))}
+        for name, v in spec.variables.items()
+        if isinstance(v.descriptors, str)
+    }
+    return spec.changed(variables=spec.variables | read) if read else spec
+
+
+def _descriptors(spec: Spec, variable: Field, path: Path) -> dict[str, dict[str, float]]:
+    """One column names the choices; each column with a number for every choice describes them."""
+    grid = read_grid(read_bytes(path), path.name, lambda row: 0)
+    named = [[variable.read(cell) for cell in column] for column in grid.columns]
+    key = max(range(len(named)), key=lambda p: len(set(named[p]) & set(variable.choices)))
+    if missing := [f'"{choice}"' for choice in variable.choices if choice not in named[key]]:
+        raise DataError(
+            f"{path.name} has no row for {listed('choice', missing)} of {variable.key}."
+        )
+    if twice := [f'"{choice}"' for choice in variable.choices if named[key].count(choice) > 1]:
+        raise DataError(f"{path.name} has more than one row for {listed('choice', twice)}.")
+    rows = [named[key].index(choice) for choice in variable.choices]
+    every = (cell for column in grid.columns for cell in column)
+    mark = MARKS.get(spec.lab.decimal) or decimal_mark(every) or grid.mark
+    found = {}
+    for place, heading in enumerate(grid.headings):
+        if place == key or not heading:
+            continue
+        one = Field(heading, (heading,))
+        amounts, faults = read_column(one, [grid.columns[place][row] for row in rows], mark)
+        if not np.isnan(amounts).any():
+            found[heading] = amounts
+        elif doubts := {(rows[i], heading): t for i, t in faults.items() if "ambiguous" in t}:
+            Report(grid, {heading: one}, {}, problems=dict(doubts.items())).refuse_if_faulty()
+    if not found:
+        raise DataError(f"{path.name} has no column with a number for each of {variable.key}.")
+    return {
+        choice: {heading: float(amounts[i]) for heading, amounts in found.items()}
+        for i, choice in enumerate(variable.choices)
+    }
+
+
+def related_rows(spec: Spec, root: Path) -> pd.DataFrame:
+    """The table of the related campaigns' results, each row marked with its source."""
+    tables = []
+    for source, name in spec.model.related.items():
+        table = read_table(spec, reference_file(root, name))
+        ids = f"{source}:" + table[columns.RUN_ID]
+        tables.append(table.assign(**{columns.RUN_ID: ids, columns.SOURCE: source}))
+    if not tables:
+        return as_table(spec, pd.DataFrame({columns.SOURCE: []}, dtype="str"))
+    return as_table(spec, pd.concat(tables, ignore_index=True))
