@@ -32,9 +32,13 @@ class Folder:
     params = _Place("params.yaml")
     inbox = _Place("data/inbox")
     reference = _Place("data/reference")
+    dvc_config = _Place(".dvc/config")
 
     # Kept in git, because nothing can recompute it.
+    identity = _Place("data/campaign.json")
     stages = _Place("dvc.yaml")
+    lock = _Place("dvc.lock")
+    environment = _Place("data/environment.txt")
     ledger = _Place("data/ledger.jsonl")
     received = _Place("data/received")
     batches = _Place("data/batches")
@@ -44,7 +48,7 @@ class Folder:
     derived = _Place("data/derived")
     spec = _Place("data/derived/spec.json")
     table = _Place("data/derived/table.csv")
-    pending = _Place("data/derived/pending.csv")
+    runs = _Place("data/derived/runs.json")
     features = _Place("data/derived/features.csv")
     model = _Place("data/derived/model.json")
     diagnostics = _Place("data/derived/diagnostics.json")
@@ -58,3 +62,4 @@ class Folder:
     sheets = _Place("sheets")
     report = _Place("report.html")
     mlruns = _Place("mlruns")
+    scratch = _Place(".nextbatch")
