@@ -5,26 +5,17 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from nextbatch.errors import InfeasibleError, SpecError
 from nextbatch.search.conflict import conflict_error, smallest_conflict
 from nextbatch.search.grid import Grid, held_codes
+from nextbatch.search.nearness import distances, distinct
 from nextbatch.search.space import Space
 from nextbatch.spec import Setting, Spec
 from nextbatch.spec.recipes import Flags, Floats, checks, planned, to_codes
 
 if TYPE_CHECKING:
     from nextbatch.search.climb import Objective
-
-Rows = NDArray[np.intp]
-
-
-def distinct(codes: Floats) -> Rows:
-    """The first row of each different recipe, in order."""
-    rows = np.ascontiguousarray(np.nan_to_num(codes) + 0.0)
-    as_bytes = rows.view(np.dtype((np.void, rows.itemsize * rows.shape[1])))
-    return np.sort(np.unique(as_bytes.ravel(), return_index=True)[1])
 
 
 class Region:
@@ -39,7 +30,7 @@ class Region:
         hold: Mapping[str, Setting] | None = None,
         pool: pd.DataFrame | None = None,
     ) -> None:
-        self.spec = spec
+        self.spec, self.hold = spec, dict(hold or {})
         self.held = held_codes(spec, hold, steps=pool is None)
         self.grid = Grid(spec, self.held)
         self._require_values()
@@ -51,11 +42,12 @@ class Region:
             if not len(self._known):
                 raise self._conflict()
             return
-        codes = self.codes(pool)
-        passed = self.checks(codes, steps=False)
-        self.pool = codes[np.all([np.ones(len(codes), dtype=bool), *passed.values()], axis=0)]
+        self.listed = codes = self.codes(pool)
+        """Every row of the pool."""
+        self.pool = codes  # From here on `checks` overlooks the steps.
+        self.pool = codes[self.allows(codes)]
         if len(codes) and not len(self.pool):
-            raise _pool_conflict(passed)
+            raise _pool_conflict(self.checks(codes))
 
     def codes(self, recipes: pd.DataFrame) -> Floats:
         """Recipes as they would be planned: at the holds that they leave open, and at no age."""
@@ -63,13 +55,16 @@ class Region:
         chosen = np.isin(list(self.spec.variables), self.spec.recipe_variables)
         return np.where(chosen & ~np.isnan(codes), codes, self.held)
 
-    def checks(self, codes: Floats, steps: bool) -> dict[str, Flags]:
+    def checks(self, codes: Floats) -> dict[str, Flags]:
         """`spec.recipes.checks`, and a check "<name> held" for each hold."""
-        passed = checks(self.spec, codes, steps)
+        passed = checks(self.spec, codes, steps=self.pool is None)
         for j, name in enumerate(self.spec.variables):
             if not np.isnan(self.held[j]):
                 passed[f"{name} held"] = np.isclose(codes[:, j], self.held[j], rtol=1e-9, atol=0)
         return passed
+
+    def allows(self, codes: Floats) -> Flags:
+        return np.all([np.ones(len(codes), dtype=bool), *self.checks(codes).values()], axis=0)
 
     def sample(self, n: int, rng: np.random.Generator) -> Floats:
         """Up to `n` different feasible recipes on their steps: fewer only if no more are found."""
@@ -93,20 +88,12 @@ class Region:
     def snap(self, codes: Floats) -> Floats:
         """A feasible recipe for each row of `codes`: the nearest that is found."""
         if self.pool is not None:
-            return self.pool[[self.distances(self.pool, row).argmin() for row in codes]]
+            return self.pool[[distances(self.spec, row[None], self.pool).argmin() for row in codes]]
         snapped = self.space.snap(self.space.inward(codes), np.random.default_rng(0))
         allowed = self.space.allows(snapped)
         known = np.vstack([self._known, snapped[allowed]])
-        for row in np.flatnonzero(~allowed):
-            snapped[row] = known[self.distances(known, snapped[row]).argmin()]
+        snapped[~allowed] = known[distances(self.spec, snapped[~allowed], known).argmin(axis=1)]
         return self.space.outward(snapped)
-
-    def distances(self, codes: Floats, point: Floats) -> Floats:
-        """From each row to one recipe, in shares of the ranges. Another category is one away."""
-        grid = self.grid
-        apart = np.nan_to_num(grid.shares(codes) - grid.shares(point))[:, grid.free]
-        apart[:, grid.categorical[grid.free]] = apart[:, grid.categorical[grid.free]] != 0
-        return np.asarray(np.sqrt(np.einsum("nd,nd->n", apart, apart)))
 
     def maximize(
         self, fn: "Objective", rng: np.random.Generator, starts: Floats | None = None

@@ -1,0 +1,252 @@
+"""What one more run is worth, beside the runs that are pending or already in the batch.
+
+Every strategy gives the logarithm of a gain, times the chances that the run can be made and that
+it meets the limits on outcomes. Shapes are as in `draws`.
+"""
+
+import math
+from abc import ABC, abstractmethod
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import logsigmoid
+
+from nextbatch.search.draws import Anchored, Draws, members, normals, pooled
+from nextbatch.search.utility import DRAWS, Utility
+
+MOST_ANCHORS = 128
+"""The most pending and chosen runs that a strategy reasons about together."""
+_SOFT = 1e-3
+"""The width, in standard deviations of the results, over which "no gain" turns into a gain."""
+_OPTIMISM = 2.0
+
+
+def log_expected_gain(mean: Tensor, sd: Tensor) -> Tensor:
+    """log E[max(0, y)] for a normal y, accurate far into the tail.
+
+    Ament et al., "Unexpected improvements to expected improvement" (2023), equation 9.
+    """
+    z = mean / sd
+    near = z.clamp(-1e3, 20.0)
+    ratio = near * math.sqrt(math.pi / 2) * torch.special.erfcx(near / -math.sqrt(2))
+    tail = ratio.log1p() - 0.5 * z.clamp_max(20.0).square() - 0.5 * math.log(2 * math.pi)
+    return tail + (sd * z.clamp_min(20.0) / 20.0).log()  # type: ignore[no-any-return]
+
+
+def _soft_gain(gain: Tensor) -> Tensor:
+    """max(0, gain), but never flat, so that a search far from any gain still finds its way."""
+    root = (gain.square() + _SOFT**2).sqrt()
+    return gain.clamp_min(0.0) + _SOFT**2 / 2 / (root + gain.abs())
+
+
+class Strategy(ABC):
+    """Call it on codes `n x d`; `add` each run as it joins the batch."""
+
+    diminishing = True
+    """No recipe is worth more once another is added, so old values bound new ones."""
+
+    def __init__(self, utility: Utility, pending: Tensor, reference: Tensor) -> None:
+        """`reference` is a sample of the region."""
+        self.utility, self.reference = utility, reference
+        self.pending = pending[-MOST_ANCHORS:]
+        self._prepare()
+
+    def __call__(self, codes: Tensor) -> Tensor:
+        return self._log_gain(codes) + self._log_makeable(codes)
+
+    def screen(self, codes: Tensor) -> Tensor:
+        """About the same value, or more, and quicker where that is possible."""
+        return self(codes)
+
+    def add(self, codes: Tensor) -> None:
+        self.pending = torch.cat([self.pending, codes])
+        self._prepare()
+
+    def _log_makeable(self, codes: Tensor) -> Tensor:
+        return self.utility.model.makeable(codes).clamp_min(1e-300).log()
+
+    @abstractmethod
+    def _prepare(self) -> None: ...
+
+    @abstractmethod
+    def _log_gain(self, codes: Tensor) -> Tensor: ...
+
+
+class Improvement(Strategy):
+    """Noisy expected improvement (Letham et al. 2019), or of hypervolume (Daulton et al. 2021).
+
+    The best so far is itself uncertain, so each draw has its own: the best of the earlier and the
+    pending runs that meet the limits in that draw.
+    """
+
+    def _prepare(self) -> None:
+        utility = self.utility
+        anchors = torch.cat([utility.rivals, self.pending])
+        count = DRAWS // 2 if utility.plain and not utility.limits else DRAWS
+        self.draws = {}
+        for place, (name, surrogate) in enumerate(utility.surrogates.items()):
+            # The same seed at each call keeps the draws at the earlier anchors as they were.
+            surprises = normals(
+                len(anchors) + 1, count, np.random.default_rng([utility.seed, place])
+            )
+            self.draws[name] = Draws(
+                surrogate, anchors, members(surrogate.weights, count), surprises
+            )
+        working = {name: draws.at_anchors for name, draws in self.draws.items()}
+        values = utility.values(anchors, working)
+        merit = working[utility.plain][..., None] if utility.plain else utility.merit(values)
+        if utility.limits or utility.pareto or not len(anchors):
+            floor = -3.0 if utility.plain else utility.floor
+            merit = torch.where(utility.meets(values)[..., None], merit, floor)
+            merit = torch.nn.functional.pad(merit, (0, 0, 0, 1), value=floor)
+        self.best = merit.amax(1, keepdim=True)
+        """`M x 1 x L`."""
+
+    def _log_gain(self, codes: Tensor) -> Tensor:
+        utility = self.utility
+        within = {name: draws.at(codes) for name, draws in self.draws.items()}
+        sampled = utility.limited if utility.plain else within
+        working = {n: within[n][0] + within[n][1] * self.draws[n].own for n in sampled}
+        values = utility.values(codes, working) if sampled or not utility.plain else {}
+        if utility.plain:
+            mean, sd = within[utility.plain]
+            gain = self._gaussian(mean - self.best[..., 0], sd)
+        else:
+            gain = self._sampled(utility.merit(values) - self.best)
+        if utility.limits:
+            gain = gain + utility.log_meets(values, blur=0.1)
+        return gain.logsumexp(0) - math.log(len(gain))
+
+    def screen(self, codes: Tensor) -> Tensor:
+        """Takes the best so far as known, which overstates a little and needs no draws."""
+        utility = self.utility
+        if not utility.plain or utility.limits:
+            return self(codes)
+        surrogate = utility.surrogates[utility.plain]
+        means, variances = surrogate.moments(codes)
+        gain = self._gaussian(means - self.best.quantile(0.25), variances.sqrt())
+        return (gain + surrogate.weights.log()[:, None]).logsumexp(0) + self._log_makeable(codes)
+
+    def _gaussian(self, mean: Tensor, sd: Tensor) -> Tensor:
+        return log_expected_gain(mean, sd)
+
+    def _sampled(self, gain: Tensor) -> Tensor:
+        return _soft_gain(gain).mean(-1).log()
+
+
+class ChanceOfImprovement(Improvement):
+    """The chance of a gain. It must be a hundredth of the results' spread, or the search creeps."""
+
+    def _gaussian(self, mean: Tensor, sd: Tensor) -> Tensor:
+        return torch.special.log_ndtr((mean - 0.01) / sd)  # type: ignore[no-any-return]
+
+    def _sampled(self, gain: Tensor) -> Tensor:
+        return logsigmoid(gain.amax(-1) / 0.01 - 1)
+
+
+class _OneView(Strategy):
+    """Bets on one view of the outcomes, and on a Pareto front along one direction for each run."""
+
+    diminishing = False
+
+    def _log_gain(self, codes: Tensor) -> Tensor:
+        utility = self.utility
+        merit = self._merit(codes)
+        gain = _soft_gain(merit[:, len(self.pending) % merit.shape[1]] - self._bar)
+        return gain.log() + utility.log_within_limits(codes)
+
+    def _set_bar(self) -> None:
+        """A gain counts from the best run, so that a limit's chance weighs as it does in EI."""
+        utility, self._bar = self.utility, self.utility.floor
+        if len(utility.front):
+            best = utility.merit_of(utility.front[None])[0].amax(0)
+            self._bar = float(best[len(self.pending) % len(best)]) - 0.1 * (not utility.pareto)
+
+    @abstractmethod
+    def _merit(self, codes: Tensor) -> Tensor:
+        """`n x L`."""
+
+
+class UpperBound(_OneView):
+    """The mean plus two of the standard deviations that pending runs will leave.
+
+    Desautels, Krause and Burdick, "Parallelizing exploration-exploitation tradeoffs" (2014).
+    """
+
+    def _prepare(self) -> None:
+        surrogates = self.utility.surrogates
+        self._given = {
+            name: Anchored(surrogates[name], self.pending, measured=True)
+            for name in self.utility.goals
+            if name in surrogates
+        }
+        self._set_bar()
+
+    def _merit(self, codes: Tensor) -> Tensor:
+        utility, working = self.utility, {}
+        for name, given in self._given.items():
+            mean, sd = pooled(given.surrogate, *given.moments(codes)[:2])
+            hoped, goal = mean + _OPTIMISM * sd, utility.goals[name]
+            if goal.goal == "match":
+                aim = goal.target if goal.target is not None else sum(goal.window or ()) / 2
+                aim_at = given.surrogate.from_lab(mean.new_tensor(aim))
+                # Of the recipes whose interval holds the target, prefer those centred on it.
+                hoped = 0.9 * aim_at.clamp(mean - _OPTIMISM * sd, hoped) + 0.1 * mean
+            working[name] = hoped[None]
+        return utility.merit(utility.values(codes, working))[0]
+
+
+class Thompson(_OneView):
+    """Each run is the best of its own draw of the outcomes, fixed at a few hundred recipes."""
+
+    def _prepare(self) -> None:
+        utility, self._draws = self.utility, {}
+        rng = np.random.default_rng([utility.seed, len(self.pending)])
+        anchors = torch.cat([utility.rivals, self.pending, self.reference])
+        for name in (name for name in utility.goals if name in utility.surrogates):
+            surrogate = utility.surrogates[name]
+            member = members(surrogate.weights, DRAWS)[rng.integers(DRAWS, size=1)]
+            surprises = torch.from_numpy(rng.standard_normal((len(anchors) + 1, 1)))
+            self._draws[name] = Draws(surrogate, anchors, member, surprises)
+        self._set_bar()
+
+    def _merit(self, codes: Tensor) -> Tensor:
+        working = {name: draws.at(codes)[0] for name, draws in self._draws.items()}
+        return self.utility.merit(self.utility.values(codes, working))[0]
+
+
+class Exploration(Strategy):
+    """The variance that a measurement removes, averaged over the region (Cohn et al. 1996)."""
+
+    def _prepare(self) -> None:
+        given = (Anchored(s, self.pending, True) for s in self.utility.surrogates.values())
+        self._given = [(each, each.loadings(self.reference)) for each in given]
+
+    def _log_gain(self, codes: Tensor) -> Tensor:
+        removed = codes.new_full((len(codes),), 1e-300)
+        for given, at_reference in self._given:
+            surrogate = given.surrogate
+            _, variances, loadings = given.moments(codes)
+            shared = surrogate.covariance(codes, self.reference) - loadings @ at_reference.mT
+            each = shared.square().mean(-1) / (variances + surrogate.noise[:, None])
+            removed = removed + surrogate.weights @ each
+        # Variance is largest where limits are broken; the square keeps the batch within them.
+        return removed.log() + 2 * self.utility.log_within_limits(codes)
+
+
+_STRATEGIES: dict[str, type[Strategy]] = {
+    "ei": Improvement,
+    "pi": ChanceOfImprovement,
+    "ucb": UpperBound,
+    "thompson": Thompson,
+    "explore": Exploration,
+}
+
+
+def strategy_for(utility: Utility, pending: Tensor, reference: Tensor) -> Strategy:
+    """The spec's strategy. Without a goal there is only exploration."""
+    name = utility.spec.batch.acquisition if utility.goals else "explore"
+    if name in ("ucb", "thompson") and not utility.goals.keys() & utility.surrogates.keys():
+        name = "ei"  # A computed goal leaves nothing to be hopeful about, or to draw.
+    return _STRATEGIES[name](utility, pending, reference)

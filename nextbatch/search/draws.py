@@ -1,0 +1,89 @@
+"""Possible worlds: joint draws of one outcome at a few recipes, and what each implies elsewhere.
+
+| S | Gaussian processes in the mixture | A | anchors, the recipes drawn at |
+| M | draws                             | n | other recipes                 |
+"""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import torch
+from torch import Tensor
+
+if TYPE_CHECKING:
+    from nextbatch.model import Surrogate
+
+_JITTER = 1e-7
+
+
+def normals(rows: int, draws: int, rng: np.random.Generator) -> Tensor:
+    """Standard normal draws `rows x draws`, as a Latin hypercube: no row is lopsided."""
+    levels = torch.special.ndtri((torch.arange(draws, dtype=torch.float64) + 0.5) / draws)
+    return torch.from_numpy(rng.permuted(np.tile(levels.numpy(), (rows, 1)), axis=1))
+
+
+def members(weights: Tensor, draws: int) -> Tensor:
+    """The process that each draw comes from, in proportion to `weights`."""
+    places = (torch.arange(draws, dtype=weights.dtype) + 0.5) / draws
+    return torch.searchsorted(weights.cumsum(0), places).clamp_max(len(weights) - 1)
+
+
+def pooled(surrogate: "Surrogate", means: Tensor, variances: Tensor) -> tuple[Tensor, Tensor]:
+    """The mixture's mean and standard deviation `n`, from its processes' moments `S x n`."""
+    mean = surrogate.weights @ means
+    return mean, (surrogate.weights @ (variances + (means - mean) ** 2)).sqrt()
+
+
+class Anchored:
+    """An outcome once it is known at the anchors: exactly, or from one `measured` result each."""
+
+    def __init__(self, surrogate: "Surrogate", anchors: Tensor, measured: bool = False) -> None:
+        self.surrogate, self.anchors = surrogate, anchors
+        eye = torch.eye(len(anchors), dtype=torch.float64)
+        self.root = eye.expand(len(surrogate.weights), -1, -1)
+        """The Cholesky factor `S x A x A` of the anchors' covariance."""
+        if len(anchors):
+            nugget = _JITTER + surrogate.noise[:, None, None] * measured
+            self.root = torch.linalg.cholesky(surrogate.covariance(anchors, anchors) + nugget * eye)
+        self._whiten = torch.linalg.solve_triangular(self.root, eye, upper=False).mT
+
+    def loadings(self, codes: Tensor) -> Tensor:
+        """`S x n x A`: how far each recipe moves with each independent surprise at the anchors."""
+        if not len(self.anchors):
+            return codes.new_zeros(len(self.root), len(codes), 0)
+        return self.surrogate.covariance(codes, self.anchors) @ self._whiten
+
+    def moments(self, codes: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Today's means and the variances that will be left, `S x n`, and the loadings."""
+        means, variances = self.surrogate.moments(codes)
+        loadings = self.loadings(codes)
+        return means, (variances - loadings.square().sum(-1)).clamp_min(1e-12), loadings
+
+
+class Draws:
+    """`M` draws at the anchors, given their `member` and `normals` (at least `A + 1` rows).
+
+    Within a draw every other recipe is still Gaussian. Keeping it so, instead of sampling it, lets
+    a few dozen draws resolve improvements that are far too rare to sample.
+    """
+
+    def __init__(
+        self, surrogate: "Surrogate", anchors: Tensor, member: Tensor, normals: Tensor
+    ) -> None:
+        self._anchored, self._member = Anchored(surrogate, anchors), member
+        self.own = normals[0, :, None]
+        """`M x 1`: the surprise with which to sample a recipe within each draw."""
+        owns = member[:, None] == torch.arange(len(surrogate.weights))
+        self._surprises = (owns[..., None] * normals[1 : len(anchors) + 1].T[:, None]).flatten(1)
+        self.at_anchors = normals.new_zeros(len(member), 0)
+        """`M x A`."""
+        if len(anchors):
+            self.at_anchors = self._shifted(surrogate.moments(anchors)[0], self._anchored.root)
+
+    def at(self, codes: Tensor) -> tuple[Tensor, Tensor]:
+        """The mean and standard deviation `M x n` within each draw."""
+        means, variances, loadings = self._anchored.moments(codes)
+        return self._shifted(means, loadings), variances.sqrt()[self._member]
+
+    def _shifted(self, means: Tensor, loadings: Tensor) -> Tensor:
+        return means[self._member] + self._surprises @ loadings.mT.flatten(0, 1)

@@ -1,0 +1,227 @@
+"""What a campaign wants of a recipe, as differentiable functions of its codes `n x d`."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+import torch
+from botorch.utils.multi_objective.pareto import is_non_dominated
+from torch import Tensor
+
+from nextbatch.search.draws import Draws, members, normals
+from nextbatch.search.goals import Hypervolume, Values, desirability, log_meets, undominated
+from nextbatch.search.nearness import distinct
+from nextbatch.search.rules import simplified
+from nextbatch.spec import Spec
+from nextbatch.spec.evaluate import evaluate
+from nextbatch.spec.recipes import Floats, by_name, feasible, planned
+
+if TYPE_CHECKING:
+    from nextbatch.model import Model
+    from nextbatch.search.acquisition import Strategy
+
+Working = Mapping[str, Tensor]
+"""Draws `M x n` of measured outcomes, on their working scales."""
+
+DRAWS = 128
+_CHANCE_DRAWS = 1024
+_RIVALS = 24
+"""The most runs, for each goal on a Pareto front, that are kept as contenders for the best."""
+
+
+class Utility:
+    """The goals and limits of `spec`, which is the model's own unless a limit is being moved.
+
+    `held` gives codes `d` for the age and observed variables at which earlier runs are compared.
+    """
+
+    def __init__(
+        self, model: "Model", spec: Spec | None = None, held: Floats | None = None, seed: int = 0
+    ) -> None:
+        self.model, self.seed = model, seed
+        self.spec = spec = spec or model.spec
+        unknown = spec.measured.keys() - model.surrogates.keys()
+        self.goals = {name: goal for name, goal in spec.goals.items() if name not in unknown}
+        self.limits = {
+            name: simplified(rule)
+            for name, rule in spec.outcome_rules.items()
+            if not rule.names & unknown
+        }
+        """The limits on outcomes that have results enough to be judged."""
+        limited = {name for rule in self.limits.values() for name in rule.names}
+        self.limited = [name for name in spec.measured if name in limited]
+        self.surrogates = {
+            name: surrogate
+            for name, surrogate in model.surrogates.items()
+            if name in self.goals or name in limited or not self.goals
+        }
+        goal = next(iter(self.goals.values()), None)
+        self.pareto = len(self.goals) > 1 and goal is not None and goal.weight is None
+        plain = len(self.goals) == 1 and goal and goal.goal != "match" and not goal.formula
+        self.plain = next(iter(self.goals)) if plain else None
+        """The one measured goal, if it is just to rise or fall: its score is then Gaussian."""
+        self._planned = torch.from_numpy(planned(spec))
+        runs = torch.cat([s.observed for s in self.surrogates.values()]).numpy()
+        chosen = np.array([name in spec.recipe_variables for name in spec.variables])
+        runs = np.where(chosen, runs, np.nan if held is None else held)
+        self.runs = torch.from_numpy(runs[distinct(runs)])
+        """Each recipe measured so far."""
+
+    def expected(self, codes: Tensor) -> Tensor:
+        """The posterior mean of what is optimised, higher better.
+
+        One goal is in its own units: negated to minimise, or minus the miss to match. Several are
+        blended in standard deviations of their results, equally where they have no weights.
+        """
+        if not self.goals:
+            return codes.new_zeros(len(codes))
+        values = self.values(
+            codes, self.sampled(codes, [n for n in self.goals if n in self.surrogates])
+        )
+        if len(self.goals) == 1:
+            ((name, goal),) = self.goals.items()
+            return desirability(goal, values[name]).mean(0)
+        return self.scores(values).mean((0, -1))
+
+    def within_limits(self, codes: Tensor) -> Tensor:
+        """The chance that the true outcomes meet every limit."""
+        return self.log_within_limits(codes).exp()
+
+    def log_within_limits(self, codes: Tensor, measured: bool = False) -> Tensor:
+        """With `measured`, the chance is that of one new measurement, noise and all."""
+        if not self.limits:
+            return codes.new_zeros(len(codes))
+        values = self.values(codes, self.sampled(codes, self.limited, _CHANCE_DRAWS, measured))
+        return self.log_meets(values, blur=0.05).logsumexp(0) - float(np.log(_CHANCE_DRAWS))
+
+    def acquisition(self, codes: Tensor) -> Tensor:
+        """What one next run is worth, by the spec's strategy, on a log scale."""
+        return self._strategy(codes)
+
+    def chance_to_beat_best(self, codes: Tensor) -> Tensor:
+        """The chance of meeting the limits and being truly better than each run that does."""
+        rivals, rng = self.rivals, np.random.default_rng(self.seed)
+        here, there = {}, {}
+        for name, surrogate in self.surrogates.items():
+            member = members(surrogate.weights, 512)
+            draws = Draws(surrogate, rivals, member, normals(len(rivals) + 1, 512, rng))
+            mean, sd = draws.at(codes)
+            here[name], there[name] = mean + sd * draws.own, draws.at_anchors
+        new, old = self.values(codes, here), self.values(rivals, there)
+        standing = torch.where(self.meets(old)[..., None], self.scores(old), -torch.inf)
+        return (undominated(self.scores(new), standing) & self.meets(new)).double().mean(0)
+
+    def looks_best(self, codes: Tensor) -> Tensor:
+        """Which recipes are predicted to come within a quarter of the results' spread of the best."""
+        return undominated(self.scores(self.central(codes))[0] + 0.25, self.front)
+
+    def sampled(
+        self, codes: Tensor, names: list[str], draws: int = DRAWS, measured: bool = False
+    ) -> Working:
+        """Draws of each recipe by itself, with the same surprises whatever the recipe."""
+        surprises = normals(len(names), draws, np.random.default_rng(self.seed))
+        working = {}
+        for name, surprise in zip(names, surprises, strict=True):
+            surrogate = self.surrogates[name]
+            means, variances = surrogate.moments(codes)
+            sds = (variances + measured * surrogate.noise[:, None]).sqrt()
+            member = members(surrogate.weights, draws)
+            working[name] = means[member] + sds[member] * surprise[:, None]
+        return working
+
+    def central(self, codes: Tensor) -> Values:
+        """Each outcome at its most central value, as one draw."""
+        means = {n: (s.weights @ s.moments(codes)[0])[None] for n, s in self.surrogates.items()}
+        return self.values(codes, means)
+
+    def values(self, codes: Tensor, working: Working) -> Values:
+        values = by_name(self.spec, torch.where(codes.isnan(), self._planned, codes))
+        for name, goal in self.goals.items():
+            if goal.formula:
+                figure = evaluate(self.spec.formulas[name], values, torch)
+                values[name] = figure.double().expand(1, len(codes))
+        return values | {name: self.surrogates[name].to_lab(z) for name, z in working.items()}
+
+    def scores(self, values: Values) -> Tensor:
+        """`M x n x K`, in standard deviations of the results: `K` is 1 except on a Pareto front."""
+        parts = [
+            desirability(g, values[name]) / self._spreads[name] for name, g in self.goals.items()
+        ]
+        scores = torch.stack(torch.broadcast_tensors(*parts), -1).nan_to_num(-1e6, 1e6, -1e6)  # type: ignore[no-untyped-call]
+        if self.pareto:
+            return scores
+        weights = scores.new_tensor([goal.weight or 1.0 for goal in self.goals.values()])
+        return scores @ (weights / weights.sum())[:, None]
+
+    def merit(self, values: Values) -> Tensor:
+        """`M x n x L`: the mean over `L` of a set's best merit is what a batch should raise."""
+        return self.merit_of(self.scores(values))
+
+    def merit_of(self, scores: Tensor) -> Tensor:
+        return self._hypervolume(scores) if self.pareto else scores
+
+    def log_meets(self, values: Values, blur: float) -> Tensor:
+        names = frozenset(self.limited)
+        parts = (log_meets(rule, values, names, blur) for rule in self.limits.values())
+        return sum(parts, torch.zeros(1, 1, dtype=torch.float64))
+
+    def meets(self, values: Values) -> Tensor:
+        met = torch.ones(1, 1, dtype=torch.bool)
+        for rule in self.limits.values():
+            met = met & evaluate(rule, values, torch)
+        return met
+
+    @cached_property
+    def allowed(self) -> Tensor:
+        """The runs that today's bounds and rules allow. No other can be the best."""
+        return self.runs[feasible(self.spec, self.runs.numpy(), steps=False)]
+
+    @cached_property
+    def rivals(self) -> Tensor:
+        """The allowed runs that might be the best, likeliest first."""
+        codes, most = self.allowed, _RIVALS * (len(self.goals) if self.pareto else 1)
+        if not len(codes) or not self.goals:
+            return codes[:0]
+        working = self.sampled(codes, list(self.surrogates))
+        shuffle = np.random.default_rng(self.seed).permuted  # Independent recipes: more contenders.
+        working = {n: torch.from_numpy(shuffle(z.numpy(), axis=0)) for n, z in working.items()}
+        values = self.values(codes, working)
+        merit = torch.where(self.meets(values)[..., None], self.merit(values), -torch.inf)
+        top, winners = merit.max(1)
+        wins = torch.bincount(winners[top.isfinite()], minlength=len(codes))
+        return codes[wins.argsort(descending=True, stable=True)[: min(most, int((wins > 0).sum()))]]
+
+    @cached_property
+    def front(self) -> Tensor:
+        """The predicted scores `A x K` of the allowed runs that no other such run beats."""
+        values = self.central(self.allowed)
+        scores = self.scores(values)[0][self.meets(values)[0].expand(len(self.allowed))]
+        return scores[is_non_dominated(scores)]
+
+    @cached_property
+    def floor(self) -> float:
+        """The merit of having no run within the limits: a little below the worst run's."""
+        if self.pareto:
+            return 0.0
+        return float(self.scores(self.central(self.runs)).min()) - 1.0
+
+    @cached_property
+    def _hypervolume(self) -> Hypervolume:
+        front = self.front if len(self.front) else self.scores(self.central(self.runs))[0]
+        return Hypervolume(front, DRAWS, np.random.default_rng(self.seed))
+
+    @cached_property
+    def _spreads(self) -> dict[str, float]:
+        computed, spreads = self.values(self.runs, {}), {}
+        for name, goal in self.goals.items():
+            seen = np.asarray(computed[name] if goal.formula else self.model.table[name], float)
+            seen = seen[np.isfinite(seen)]
+            spreads[name] = float(seen.std()) if len(seen) and np.ptp(seen) else 1.0
+        return spreads
+
+    @cached_property
+    def _strategy(self) -> "Strategy":
+        from nextbatch.search.acquisition import strategy_for
+
+        return strategy_for(self, self.runs[:0], self.runs)
