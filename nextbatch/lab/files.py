@@ -136,7 +136,7 @@ def _sheets(content: bytes, name: str) -> dict[str, Rows]:
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         sheets = {}
         for title in book.sheet_names:
-            sheet = book.get_sheet_by_name(title)
+            sheet = book.get_sheet_by_name(title, load_merged_cells=True)
             sheets[title] = rows = sheet.to_python(skip_empty_area=False)
             for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
                 for row in rows[top + 1 : bottom + 1]:

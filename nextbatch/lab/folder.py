@@ -61,5 +61,6 @@ class Folder:
     # Made again when missing, and not versioned.
     sheets = _Place("sheets")
     report = _Place("report.html")
+    simulation = _Place("simulation.json")
     mlruns = _Place("mlruns")
     scratch = _Place(".nextbatch")

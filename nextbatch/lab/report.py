@@ -53,6 +53,7 @@ class Report:
     def lacks(self, key: str, mend: str = "") -> None:
         if key in self.doubtful:
             return
+        self.doubtful = [*self.doubtful, key]
         spare = [h for p, h in enumerate(self.grid.headings) if p not in self.places.values()]
         wanted = self.heading(key)
         if near := get_close_matches(wanted, spare, n=1):
