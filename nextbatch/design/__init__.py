@@ -1,6 +1,55 @@
-"""Initial, classical and optimal designs, and power."""
+"""Initial, classical and optimal designs, and power.
 
-from nextbatch.design.filling import Sampler, space_filling
-from nextbatch.design.plan import Design, make_design
+Names are imported on first use, so that `power` does not wait for pandas.
+"""
 
-__all__ = ["Design", "Sampler", "make_design", "space_filling"]
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from nextbatch.design.comparison import compare_recipes, never_varied
+    from nextbatch.design.filling import space_filling
+    from nextbatch.design.groups import plan_groups
+    from nextbatch.design.options import KINDS, Options
+    from nextbatch.design.plan import Design, make_design
+    from nextbatch.design.space import Sampler
+    from nextbatch.design.staged import plan_stages
+    from nextbatch.design.ttest import Sigma, Standard, Units
+
+_HOMES = {
+    "KINDS": "options",
+    "Design": "plan",
+    "Options": "options",
+    "Sampler": "space",
+    "Sigma": "ttest",
+    "Standard": "ttest",
+    "Units": "ttest",
+    "compare_recipes": "comparison",
+    "make_design": "plan",
+    "never_varied": "comparison",
+    "plan_groups": "groups",
+    "plan_stages": "staged",
+    "space_filling": "filling",
+}
+
+__all__ = [
+    "KINDS",
+    "Design",
+    "Options",
+    "Sampler",
+    "Sigma",
+    "Standard",
+    "Units",
+    "compare_recipes",
+    "make_design",
+    "never_varied",
+    "plan_groups",
+    "plan_stages",
+    "space_filling",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(name)
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
