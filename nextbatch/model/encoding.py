@@ -25,8 +25,6 @@ class Input:
     kind: Literal["amount", "feature", "category", "descriptors"]
     scale: str | None = None
     """The declared scale; with None the bend towards a log scale is learned."""
-    chosen: bool = True
-    """False for a variable that `model.inputs` leaves out and no listed feature contains."""
 
     @property
     def label(self) -> str:
@@ -34,20 +32,14 @@ class Input:
 
 
 def inputs_of(spec: Spec) -> list[Input]:
-    """Numeric inputs first. A variable that no input contains stays in, to be explored."""
+    """Numeric inputs first. With `auto` all stay in, and the posterior weighs them."""
     listed = [*spec.variables, *spec.features] if spec.model.inputs == "auto" else spec.model.inputs
-    features = [name for name in spec.features if name in listed]
-    covered = {name for feature in features for name in spec.formulas[feature].names}
-    kept = {n: v for n, v in spec.variables.items() if n in listed or n not in covered}
+    kept = {name: v for name, v in spec.variables.items() if name in listed or name == spec.age}
     return [
-        *(Input(n, "amount", v.scale, n in listed) for n, v in kept.items() if not v.choices),
-        *(Input(name, "feature") for name in features),
-        *(Input(n, "category", None, n in listed) for n, v in kept.items() if v.choices),
-        *(
-            Input(n, "descriptors", None, n in listed)
-            for n, v in kept.items()
-            if isinstance(v.descriptors, dict)
-        ),
+        *(Input(name, "amount", v.scale) for name, v in kept.items() if not v.choices),
+        *(Input(name, "feature") for name in spec.features if name in listed),
+        *(Input(name, "category") for name, v in kept.items() if v.choices),
+        *(Input(n, "descriptors") for n, v in kept.items() if isinstance(v.descriptors, dict)),
     ]
 
 

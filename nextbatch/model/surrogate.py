@@ -1,62 +1,146 @@
 """The posterior of one outcome: a mixture of Gaussian processes, one for each draw."""
 
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
 import torch
 from botorch.models.model import Model as BoTorchModel
 from botorch.posteriors import GPyTorchPosterior
 from gpytorch.distributions import MultivariateNormal
 from torch import Tensor
 
-from nextbatch.model.encoding import Encoding
-from nextbatch.model.results import Results
-from nextbatch.model.scale import scale_for
-from nextbatch.spec import Outcome, Spec
+from nextbatch.model.conditioning import condition, left_out
+from nextbatch.model.kernel import Points
+from nextbatch.model.predictive import Predictive
+from nextbatch.model.problem import Problem
+
+Learnability = Literal["learnable", "unlearnable", "too few"]
+
+_CELLS = 250_000
+"""Long lists of recipes are predicted in pieces of this many covariances, which stay in cache."""
 
 
-class Surrogate(BoTorchModel):
+class Surrogate(BoTorchModel):  # type: ignore[misc]
+    """`S` Gaussian processes on a working scale on which higher is better.
+
+    `X` is codes `n x d`. NaN in a column stands for the age that counts, the planned value, or
+    what is typical. `normals` (`S x P`) and `choice` are what the sampler found.
+    """
+
     num_outputs = 1
+    batch_shape = torch.Size()
 
-    def __init__(self, spec: Spec, outcome: Outcome, results: Results) -> None:
+    def __init__(self, problem: Problem, normals: Tensor, choice: int) -> None:
         super().__init__()
-        self.results = results
-        self.encoding = Encoding(spec, results.codes, outcome.at)
-        self.scale = scale_for(outcome, results.values)
+        self.problem, self.normals, self.choice = problem, normals, choice
+        self.results, self.encoding, self.kernel = problem.results, problem.encoding, problem.kernel
+        self.scale, self.draws = problem.scales[choice], problem.prior(normals)
         self.to_lab, self.from_lab = self.scale.to_lab, self.scale.from_lab
-        self.columns = self.encoding(torch.tensor(results.codes))
-        y = self.from_lab(torch.tensor(results.values))
-        grid = torch.tensor([0.25, 0.5, 1.0, 2.0], dtype=y.dtype)
-        self.lengths = grid.repeat(2)[:, None, None] * len(self.encoding.inputs) ** 0.5
-        self.noise = torch.tensor([0.02] * 4 + [0.2] * 4, dtype=y.dtype)
-        eye = torch.eye(len(y), dtype=y.dtype)
-        root = torch.linalg.cholesky(
-            self._kernel(self.columns, self.columns) + self.noise[:, None, None] * eye
-        )
-        self.whiten = torch.linalg.solve_triangular(root, eye, upper=False).mT
-        self.white = y @ self.whiten
-        evidence = -0.5 * self.white.square().sum(-1) - root.diagonal(0, -1, -2).log().sum(-1)
-        self.weights = evidence.softmax(0)
-        observed = self.encoding.filled(torch.tensor(results.own.codes))
-        for name, age in (outcome.at or {}).items():
-            observed[:, self.encoding.place[name]] = age
-        self.observed = observed.unique(dim=0)
-        self.learnability = "learnable" if len(y) > 20 else "too few"
+        self.weights = torch.full((len(normals),), 1 / len(normals), dtype=torch.float64)
+        self.rows = problem.rows.on_scale(torch.tensor([[choice]]))
+        self.conditioned = condition(self.kernel, self.draws, self.rows)
 
-    def _kernel(self, a: Tensor, b: Tensor) -> Tensor:
-        a, b = a / self.lengths, b / self.lengths
-        squares = a.square().sum(-1)[..., None] + b.square().sum(-1)[:, None] - 2 * a @ b.mT
-        r = (5 * squares).clamp_min(1e-30).sqrt()
-        return (1 + r + r * r / 3) * (-r).exp()
+    @cached_property
+    def noise(self) -> Tensor:
+        """The variance `S` of a new measurement about the latent response."""
+        own = self.rows.source == 0
+        learned = (self.rows.learned > 0) & (own if own.any() else ~own)
+        if not learned.any():
+            return self.rows.known.mean().expand(len(self.weights))
+        shared = self.draws.run if self.results.run.max() + 1 < len(self.results) else 0
+        return (self.draws.noise + shared).flatten() + self.rows.known[learned].mean()
+
+    @cached_property
+    def observed(self) -> Tensor:
+        """Codes of this campaign's measured recipes, each once, at the age that counts."""
+        own, spec = self.results.own, self.encoding.spec
+        codes = own.codes[np.unique(own.recipe, return_index=True)[1]]
+        codes[:, [name not in spec.recipe_variables for name in spec.variables]] = np.nan
+        return self.encoding.filled(torch.from_numpy(codes))
+
+    @cached_property
+    def skill(self) -> float:
+        """The share of the variance that is predicted when each recipe in turn is left out."""
+        results, spec = self.results, self.encoding.spec
+        errors = left_out(self.kernel, self.draws, self.rows, torch.from_numpy(results.recipe))
+        own = results.source == 0
+        errors = errors.numpy()[own]
+        errors = np.where(self.rows.bound.numpy()[own, 0] * errors < 0, 0.0, errors)
+        # That results grow with age is no knowledge of recipes, so each age has its own mean.
+        ages = results.codes[own, self.encoding.place[spec.age]] if spec.age else own[own]
+        groups = np.unique(ages, return_inverse=True)[1]
+        groups *= groups.max(initial=0) < len(groups) / 3
+        targets = self.rows.targets.numpy()[own, 0]
+        total = (
+            (targets - (np.bincount(groups, targets) / np.bincount(groups))[groups]) ** 2
+        ).sum()
+        return float(1 - (errors**2).sum() / total) if total > 1e-9 else 0.0
+
+    @cached_property
+    def learnability(self) -> Learnability:
+        recipes = len(self.observed)
+        if recipes >= 8 and self.skill > 0.03 + 11 / (recipes + 8):
+            return "learnable"
+        enough = recipes >= max(30, 5 * len(self.encoding.spec.recipe_variables))
+        return "unlearnable" if enough else "too few"
 
     def moments(self, X: Tensor) -> tuple[Tensor, Tensor]:
-        cross = self._kernel(self.encoding(X), self.columns) @ self.whiten
-        return (cross * self.white[:, None]).sum(-1), (1 - cross.square().sum(-1)).clamp_min(1e-12)
+        """The mean and variance of the latent response, each `S x n`."""
+        piece = max(256, _CELLS // self.conditioned.weights.numel())
+        if len(X) > piece:
+            means, variances = zip(*map(self.moments, X.split(piece)), strict=True)
+            return torch.cat(means, 1), torch.cat(variances, 1)
+        points, mean, loads = self._project(X)
+        variance = self.kernel.variance(points, self.draws) - loads.square().sum(-1)
+        return mean, variance.clamp_min(1e-12)
 
     def covariance(self, X1: Tensor, X2: Tensor) -> Tensor:
-        a, b = self.encoding(X1), self.encoding(X2)
-        left, right = (self._kernel(x, self.columns) @ self.whiten for x in (a, b))
-        return self._kernel(a, b) - left @ right.mT
+        """Of the latent response, `S x n x m`."""
+        a, _, left = first = self._project(X1)
+        b, _, right = first if X2 is X1 else self._project(X2)
+        return self.kernel.forward(a, b, self.draws) - left @ right.mT
 
-    def posterior(self, X: Tensor, *args: object, **options: object) -> GPyTorchPosterior:
-        best = self.weights.argmax()
-        return GPyTorchPosterior(
-            MultivariateNormal(self.moments(X)[0][best], self.covariance(X, X)[best])
+    def predictive(self, X: Tensor, noise: Tensor | None = None) -> Predictive:
+        """A new measurement at each recipe. `noise` is its known deviation in the lab's units."""
+        means, variances = self.moments(X)
+        added = self.noise[:, None]
+        if noise is not None:
+            known = (noise * self.scale.slope(self.to_lab(means.mean(0)))).square()
+            added = torch.where(noise.isnan(), added, known)
+        return Predictive(
+            self.scale, means, (variances + added).sqrt(), self.problem.outcome.limits
         )
+
+    def posterior(
+        self,
+        X: Tensor,
+        output_indices: list[int] | None = None,
+        observation_noise: bool = False,
+        posterior_transform: Any = None,
+    ) -> Any:
+        """For BoTorch: the normal with the mixture's mean and covariance, at codes `... x q x d`."""
+        shape, draws = X.shape[:-1], len(self.weights)
+        points, means, loads = self._project(X.flatten(0, -2))
+        scaled, basis, loads = (
+            t.view(draws, -1, shape[-1], t.shape[-1]) for t in (*points[:2], loads)
+        )
+        points, batched = (
+            Points(scaled, basis, None),
+            type(self.draws)(*(d[:, None] for d in self.draws)),
+        )
+        within = self.kernel.forward(points, points, batched) - loads @ loads.mT
+        apart = (means - means.mean(0)).view(draws, -1, shape[-1], 1)
+        added = (self.noise.mean() if observation_noise else 0) + 1e-9
+        covariance = (within + apart @ apart.mT).mean(0) + added * torch.eye(
+            shape[-1], dtype=X.dtype
+        )
+        normal = MultivariateNormal(means.mean(0).view(shape), covariance.view(*shape, shape[-1]))
+        posterior = GPyTorchPosterior(normal)
+        return posterior_transform(posterior=posterior, X=X) if posterior_transform else posterior
+
+    def _project(self, X: Tensor) -> tuple[Points, Tensor, Tensor]:
+        anchors, weights, whiten = self.conditioned
+        points = self.kernel.embed(self.draws, self.encoding(X))
+        cross = self.kernel.forward(points, anchors, self.draws)
+        return points, (cross @ weights)[..., 0], cross @ whiten

@@ -1,0 +1,144 @@
+"""The covariance between recipes, for a batch of hyperparameter draws.
+
+    k(x, x') = level + trend(x, x') + curves(x, x') + signal * shape(x / length, x' / length)
+
+`trend` is a straight line and `curves` a smooth curve in each input alone; they carry what a few
+results can teach. `shape` is the kernel named in the spec, and carries the interactions.
+"""
+
+import math
+from functools import cache
+from typing import Any, NamedTuple
+
+import torch
+from botorch.models.kernels import InfiniteWidthBNNKernel
+from gpytorch.kernels import Kernel, MaternKernel, RBFKernel
+from torch import Tensor
+
+from nextbatch.model.knobs import X
+from nextbatch.model.priors import Draws
+
+
+class Points(NamedTuple):
+    """`n` recipes as each draw sees them."""
+
+    scaled: Tensor
+    """`... x n x c`: the columns over their length scales."""
+    basis: Tensor
+    """`... x n x b`: functions whose weights have a standard normal prior."""
+    source: Tensor | None
+    """`... x n`: the campaign each belongs to; None when all are this campaign's."""
+
+
+class RecipeKernel(Kernel):  # type: ignore[misc]
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self.name, self.shape = name, _shape(name)
+
+    def embed(self, draws: Draws, columns: Tensor, source: Tensor | None = None) -> Points:
+        """`columns` is `... x n x c`, and each field of `draws` is `... x 1 x k`."""
+        p = draws.bend.shape[-1]
+        stretched = columns[..., :p] * draws.bend
+        bent = _asinh(stretched) / _asinh(draws.bend) - 0.5
+        waves = (
+            torch.cat(
+                [
+                    ((bent + 0.5) * (math.pi * k)).cos() * (draws.curve * k**-X.decay)
+                    for k in range(1, X.nb + 1)
+                ],
+                -1,
+            )
+            if X.nb
+            else bent[..., :0]
+        )
+        if X.absent:
+            waves = torch.cat(
+                [waves, (-30 * columns[..., :p].abs()).exp() * draws.curve * X.absent], -1
+            )
+        if columns.shape[-1] > p:
+            bent = torch.cat([bent, columns[..., p:].expand(*bent.shape[:-1], -1)], -1)
+        return Points(bent * draws.reach, torch.cat([bent * draws.trend, waves], -1), source)
+
+    def forward(self, a: Points, b: Points, draws: Draws) -> Tensor:
+        """The prior covariance `... x n x m`."""
+        shape = self.shape.forward(a.scaled, b.scaled, tails=draws.tails)
+        covariance = torch.addcmul(a.basis @ b.basis.mT, shape, draws.signal)
+        if a.source is None and b.source is None:
+            return covariance + X.level
+        # Each related campaign is a multiple of this one, plus a response and a level of its own.
+        first, second = (
+            torch.zeros(1, dtype=torch.long) if p.source is None else p.source for p in (a, b)
+        )
+        same = first[..., :, None] == second[..., None, :]
+        sizes = [_of_source(draws.size, s) for s in (first, second)]
+        ties = [_of_source(draws.tie, s) for s in (first, second)]
+        mixed = torch.where(same, 1.0, ties[0] * ties[1].mT) * sizes[0] * sizes[1].mT
+        return covariance * mixed + X.level * same
+
+    def variance(self, a: Points, draws: Draws) -> Tensor:
+        """The prior variance `... x n` at recipes of this campaign."""
+        shape = self.shape.forward(a.scaled, a.scaled, diag=True) if self.name == "ibnn" else 1.0
+        return a.basis.square().sum(-1) + draws.signal[..., 0] * shape + X.level
+
+
+def _asinh(x: Tensor) -> Tensor:
+    """Several times quicker than torch's own."""
+    return (x + (x * x + 1).sqrt()).log()
+
+
+def _of_source(figures: Tensor, source: Tensor) -> Tensor:
+    """`... x 1 x sources` and `... x n` to `... x n x 1`."""
+    return (figures * (source[..., None] == torch.arange(figures.shape[-1]))).sum(-1, keepdim=True)
+
+
+class _Matern52(torch.autograd.Function):
+    """With its gradient in closed form, because a fit spends most of its time here."""
+
+    @staticmethod
+    def forward(context: Any, a: Tensor, b: Tensor) -> Tensor:
+        r = (a @ b.mT).mul_(-10).add_(5 * (a * a).sum(-1)[..., :, None])
+        r = r.add_(5 * (b * b).sum(-1)[..., None, :]).clamp_min_(0).sqrt_()
+        decay = r.neg().exp_()
+        slope = torch.addcmul(decay, decay, r)
+        context.save_for_backward(a, b, slope)
+        return torch.addcmul(slope, decay, r.square_(), value=1 / 3)
+
+    @staticmethod
+    def backward(context: Any, outer: Tensor) -> tuple[Tensor | None, Tensor | None]:
+        a, b, slope = context.saved_tensors
+        pull, (for_a, for_b) = outer * slope, context.needs_input_grad
+        return (
+            5 / 3 * (pull @ b - pull.sum(-1)[..., None] * a) if for_a else None,
+            5 / 3 * (pull.mT @ a - pull.sum(-2)[..., None] * b) if for_b else None,
+        )
+
+
+class _QuickMatern(MaternKernel):  # type: ignore[misc]
+    def forward(self, x1: Tensor, x2: Tensor, **options: Any) -> Any:
+        return _Matern52.apply(x1, x2)  # type: ignore[no-untyped-call]
+
+
+class _RationalQuadratic(Kernel):  # type: ignore[misc]
+    """GPyTorch's own cannot take a different exponent for each draw."""
+
+    def forward(self, x1: Tensor, x2: Tensor, tails: Tensor) -> Any:
+        return (1 + self.covar_dist(x1, x2, square_dist=True) / (2 * tails)) ** -tails
+
+
+@cache
+def _shape(name: str) -> Kernel:
+    """The named kernel on inputs that are already scaled."""
+    kernel = {
+        "matern12": lambda: MaternKernel(0.5),
+        "matern32": lambda: MaternKernel(1.5),
+        "matern52": _QuickMatern,
+        "rbf": RBFKernel,
+        "rq": _RationalQuadratic,
+        "ibnn": lambda: InfiniteWidthBNNKernel(depth=3),
+    }[name]().double()
+    one = torch.ones((), dtype=torch.float64)
+    if kernel.has_lengthscale:
+        kernel.lengthscale = one
+    if name == "ibnn":
+        kernel.weight_var, kernel.bias_var = 2 * one, 0.1 * one
+    return kernel.requires_grad_(False)
