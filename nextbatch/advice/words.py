@@ -1,0 +1,26 @@
+"""Phrases that the answers share."""
+
+from collections.abc import Iterable, Mapping
+
+from nextbatch.advice.records import Estimate
+from nextbatch.spec import Setting
+from nextbatch.spec.words import amount, figure
+
+
+def listed(names: Iterable[str]) -> str:
+    *first, last = names
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def recipe_text(recipe: Mapping[str, Setting]) -> str:
+    return ", ".join(f"{n} {v if isinstance(v, str) else figure(v, 4)}" for n, v in recipe.items())
+
+
+def interval(estimate: Estimate) -> str:
+    return f"{figure(estimate.low)} to {figure(estimate.high)}"
+
+
+def estimated(estimate: Estimate, unit: str, signed: bool = False) -> str:
+    """As in "+4.7 MPa (2.1 to 7.3)"."""
+    text = ("+" if signed and estimate.mean >= 0 else "") + amount(estimate.mean, unit)
+    return text if estimate.low == estimate.high else f"{text} ({interval(estimate)})"
