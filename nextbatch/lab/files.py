@@ -134,9 +134,9 @@ def _sheets(content: bytes, name: str) -> dict[str, Rows]:
         if content.startswith(b"PK"):
             _check_unpacked(zipfile.ZipFile(io.BytesIO(content)), name)
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        sheets = {}
+        sheets, is_ods = {}, b"opendocument" in content[:100]
         for title in book.sheet_names:
-            sheet = book.get_sheet_by_name(title, load_merged_cells=True)
+            sheet = book.get_sheet_by_name(title, load_merged_cells=not is_ods)
             sheets[title] = rows = sheet.to_python(skip_empty_area=False)
             for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
                 for row in rows[top + 1 : bottom + 1]:

@@ -11,11 +11,14 @@ from nextbatch.lab.cells import same, text_of
 from nextbatch.lab.report import listed
 from nextbatch.lab.table import goal_age
 from nextbatch.spec import Finding, Spec, columns
-from nextbatch.spec.recipes import Floats, checks, to_codes
+from nextbatch.spec.evaluate import evaluate
+from nextbatch.spec.recipes import Floats, by_name, checks, to_codes
 from nextbatch.spec.words import amount, counted
 
 DRIFT_LEVEL = 0.01
 """How often each test of a steady control raises a false alarm."""
+ROUNDING = 0.002
+"""Amounts as written down add up to their total only this nearly."""
 NOTABLE_DEVIATION = 0.1
 """As a share of a variable's range."""
 
@@ -35,7 +38,12 @@ def _finding(check: str, verdict: Any, summary: str, **rest: Any) -> Finding:
 
 def outside(spec: Spec, table: pd.DataFrame) -> Iterator[Finding]:
     """Runs that the search would not propose. They are data all the same."""
-    broken = {name: ~passed for name, passed in checks(spec, to_codes(spec, table)).items()}
+    codes = to_codes(spec, table)
+    broken = {name: ~passed for name, passed in checks(spec, codes).items()}
+    for name, rule in spec.recipe_rules.items():
+        if rule.op == "==":
+            left, right = (evaluate(side, by_name(spec, codes)) for side in rule.args)
+            broken[name] &= ~np.isclose(left, right, rtol=ROUNDING, atol=0)
     bounds = {n: broken[f"{n} bounds"] for n in spec.recipe_variables}
     rules = {name: broken[name] for name in spec.recipe_rules}
     for check, flags, words in (

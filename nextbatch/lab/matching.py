@@ -13,13 +13,14 @@ from typing import Any, Literal
 from nextbatch.lab.book import IDS, Book
 from nextbatch.lab.cells import Cell, same, text_of
 from nextbatch.lab.changes import Changes, alike
+from nextbatch.lab.report import ASK
 from nextbatch.lab.rows import Row
 from nextbatch.lab.runs import EXTRA, Run, Testing, is_value
 
 Changed = Literal["correction", "repeat"] | None
 Key = tuple[Any, ...]
 
-ASK = "Say which with --changed correction or --changed repeat."
+
 _LABEL = re.compile(r"(^#|mix|run|batch|sample|trial|exp)(id|no|name|number)$|date|^#(lot|batch)")
 
 

@@ -16,11 +16,16 @@ from nextbatch.lab.cells import Mark, decimal_mark, text_of
 from nextbatch.lab.fields import Field, locate
 from nextbatch.lab.files import Grid, Score
 
+ASK = "Say which with --changed correction or --changed repeat."
 MAX_LINES = 200
 MARKS: dict[str | None, Mark] = {"point": ".", "comma": ","}
 
 Column = NDArray[Any]
 """Floats with NaN for a blank, or, where there is text, objects with None for a blank."""
+
+
+class ChangedError(DataError):
+    """A file's only problem is that a correction cannot be told from a repeat."""
 
 
 @dataclass
@@ -72,7 +77,8 @@ class Report:
         if len(lines) > MAX_LINES:
             lines[MAX_LINES:] = [f"... and {len(lines) - MAX_LINES:,} more problems."]
         if lines:
-            raise DataError("\n".join([*lines, ending]).strip())
+            only_asks = not self.general and all(text.endswith(ASK) for _, text in rows)
+            raise (ChangedError if only_asks else DataError)("\n".join([*lines, ending]).strip())
 
 
 def listed(noun: str, names: Sequence[Any], most: int = 8) -> str:

@@ -108,12 +108,11 @@ def _without_lone_extreme(amounts: Floats) -> Floats:
     """With no history, a file's largest value is judged by the rest, if they are many and alike."""
     rest = np.sort(np.abs(amounts[~np.isnan(amounts)]))[:-1]
     alike = len(rest) >= 2 * ENOUGH and rest[-1] < SLIP / 2 * np.median(rest)
-    return rest if alike else rest[:0]
+    return np.append(rest, 0.0) if alike else rest[:0]
 
 
 def _slips(usual: Floats, rows: Any, noun: str) -> Iterable[Rule]:
-    usual = np.abs(usual[~np.isnan(usual)])
-    least, most = usual.min(), usual.max()
+    least, most = np.nanmin(usual), np.nanmax(np.abs(usual))
 
     def times(ratio: float) -> str:
         return "ten times" if round(ratio) == 10 else f"{ratio:,.0f} times"

@@ -125,7 +125,7 @@ def _ages(spec: Spec) -> list[float | None]:
         return [None]
     counting = {age for o in spec.measured.values() for age in (o.at or {}).values()}
     early = [age for age in spec.variables[spec.age].values or () if age < max(counting, default=0)]
-    return list(sorted(counting | set(early if len(early) < MAX_AGES else ())))
+    return sorted(counting | set(early if len(early) < MAX_AGES else ()))
 
 
 def _columns(book: Book, batch: Batch, runs: list[Run]) -> list[SheetColumn]:
