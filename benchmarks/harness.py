@@ -38,7 +38,7 @@ def environment():
 
 
 def measure(job, planner, cases, keep=True):
-    """`job(planner, *case)` for each case. `job` is "module:function"; cases and answers are JSON."""
+    """`job(planner, *case)` for each case. `job` is "module:function"; all is JSON."""
     KEPT.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch:
         kept = keep and not planner.startswith("nextbatch")
@@ -54,7 +54,7 @@ def measure(job, planner, cases, keep=True):
 
 
 def interval(statistic, *samples, draws=2000):
-    """The statistic and its 95% bootstrap interval, resampling the seeds (the last axis) in pairs."""
+    """The statistic and its 95% bootstrap interval, resampling seeds (the last axis) in pairs."""
     rng = np.random.default_rng(0)
     picks = (rng.integers(samples[0].shape[-1], size=samples[0].shape) for _ in range(draws))
     values = [statistic(*(np.take_along_axis(s, pick, -1) for s in samples)) for pick in picks]

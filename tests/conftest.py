@@ -21,3 +21,15 @@ def data(request):
     if folder is None:
         pytest.skip("needs --data")
     return folder.resolve()
+
+
+@pytest.fixture(scope="session")
+def prefect(tmp_path_factory):
+    """One real Prefect server for all tests, in this process and in the commands they start."""
+    from nextbatch.flows import server
+
+    shared = server.start(home=tmp_path_factory.mktemp("prefect"))
+    with server.using(shared), pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PREFECT_API_URL", f"{shared.url}/api")
+        yield shared.url
+    shared.stop()

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from nextbatch.cli.loop import stage
 from nextbatch.cli.output import err
 from nextbatch.errors import NextbatchError
 
@@ -16,7 +17,6 @@ _PANELS = {
     "results": "Results",
     "look": "Look without recording",
     "diagnose": "Look without recording",
-    "report": "Look without recording",
     "advise": "Decide",
     "simulate": "Decide",
     "plan": "Plan experiments",
@@ -46,6 +46,7 @@ def _choose_folder(
 for _module, _panel in _PANELS.items():
     for _verb in import_module(f"nextbatch.cli.{_module}").VERBS:
         app.command(rich_help_panel=_panel)(_verb)
+app.command(hidden=True)(stage)
 
 
 def main() -> None:

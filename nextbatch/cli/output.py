@@ -30,6 +30,17 @@ def campaign(context: typer.Context) -> "Campaign":
     return Campaign(context.obj)
 
 
+def pairs(typed: Iterable[str] | None) -> dict[str, str]:
+    """Arguments of the form NAME=VALUE."""
+    found = {}
+    for text in typed or ():
+        name, equals, value = text.partition("=")
+        if not equals or name.strip() in found:
+            raise typer.BadParameter(f'"{text}": write each value once, as NAME=VALUE.')
+        found[name.strip()] = value.strip()
+    return found
+
+
 def say(text: str = "", style: str | None = None) -> None:
     out.print(text, style=style, soft_wrap=not out.is_terminal)
 
@@ -66,7 +77,8 @@ def print_findings(findings: Iterable["Finding"]) -> None:
         mark, colour = _MARKS[finding.verdict]
         text = f"{finding.summary} {finding.action}".strip()
         grid.add_row(out.render_str(mark, style=colour), text)
-    out.print(grid)
+    if grid.row_count:
+        out.print(grid)
 
 
 @contextmanager

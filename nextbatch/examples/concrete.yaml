@@ -1,5 +1,5 @@
 # The strongest concrete within three limits.
-# The first results are 40 of I-Cheng Yeh's 1,030 (UCI Machine Learning Repository, CC BY 4.0).
+# The ranges and the example's results are I-Cheng Yeh's (UCI Machine Learning Repository, CC BY 4.0).
 name: Concrete
 seed: 0
 

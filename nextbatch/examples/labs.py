@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 CONCRETE_NOISE = 2.0
 """The standard deviation between simulated repeats, in MPa."""
+_CEILING = 90.0
 
 
 @cache
@@ -31,7 +32,9 @@ def concrete_strength(recipes: pd.DataFrame) -> NDArray[np.float64]:
     return np.asarray(_CEILING / (1 + np.exp(-logit)))
 
 
-_CEILING = 90.0
+def concrete(recipes: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
+    measured = concrete_strength(recipes) + rng.normal(0, CONCRETE_NOISE, len(recipes))
+    return pd.DataFrame({"strength": measured.clip(0.1).round(1)}, index=recipes.index)
 
 
 def _concrete_inputs(mix: pd.DataFrame) -> NDArray[np.float64]:

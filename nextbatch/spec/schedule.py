@@ -1,5 +1,10 @@
 """The `schedule` section."""
 
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
+
+from pydantic import field_validator
+
+from nextbatch.errors import did_you_mean
 from nextbatch.spec.base import Section
 
 
@@ -12,3 +17,13 @@ class ScheduleSettings(Section):
     """Such as Europe/Berlin."""
     notify: str | None = None
     """A Prefect notification block, as type/name, that announces batches, stops and failures."""
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, name: str) -> str:
+        try:
+            ZoneInfo(name)
+        except (ZoneInfoNotFoundError, ValueError, OSError):
+            hint = did_you_mean(name, sorted(available_timezones()))
+            raise ValueError(f'unknown time zone "{name}". {hint}') from None
+        return name

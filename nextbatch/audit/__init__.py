@@ -1,0 +1,1 @@
+"""Past iterations: restoring, verifying, comparing and explaining them, and their MLflow index."""
