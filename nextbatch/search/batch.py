@@ -53,7 +53,7 @@ class Choice:
 
 
 def choose(request: Request, model: "Model | None" = None) -> Choice:
-    """`score` then `prune`, with a model fitted here if none is given and there are results enough."""
+    """`score` then `prune`. Without a model, one is fitted if there are results enough."""
     if model is None and models.can_fit(request.spec, request.table):
         model = models.fit(request.spec, request.table)
     situation = Situation(request, model)
@@ -67,7 +67,7 @@ def prune(request: Request, model: "Model | None", scored: pd.DataFrame) -> Choi
     codes = region.codes(scored)
     if region.pool is None:
         grid = region.grid
-        rounded = np.where(grid.stepless, grid.exact(codes), grid.nearest(np.nan_to_num(codes)))
+        rounded = grid.exact(np.nan_to_num(codes))
         inside = grid.free & (codes >= grid.low) & (codes <= grid.high)
         codes = np.where(inside, rounded, codes)
     scores = np.nan_to_num(scored[columns.SCORE].to_numpy(dtype=float), nan=-1e6).round(6)

@@ -11,7 +11,6 @@ from nextbatch.spec.recipes import Floats, checks
 
 _DIGITS = 4
 """An amount without a step is given to this many digits of its range, where the rules allow."""
-_EXACT_DIGITS = 11
 
 
 def held_codes(spec: Spec, hold: Mapping[str, Setting] | None, steps: bool = True) -> Floats:
@@ -59,9 +58,9 @@ class Grid:
             j: np.array(v.values) for j, v in enumerate(variables) if v.values and searched[j]
         }
         size = np.where(self.logarithmic, np.minimum(10 * low, high - low), high - low)
-        self._digits = -np.floor(np.log10(np.where(size > 0, size, 1.0)))
+        digits = -np.floor(np.log10(np.where(size > 0, size, 1.0)))
         self.step = np.array([v.step or 1.0 for v in variables])
-        self.step[self.stepless] = 10.0 ** -(self._digits + _DIGITS)[self.stepless]
+        self.step[self.stepless] = 10.0 ** -(digits + _DIGITS)[self.stepless]
         for j, listed in self.lists.items():
             self.step[j] = np.diff(listed).min(initial=np.inf) if len(listed) > 1 else 1.0
         self._origin = np.where(self.stepless, 0.0, low)
@@ -131,9 +130,10 @@ class Grid:
         return np.clip(rounded, self.low, self.high) + 0.0
 
     def exact(self, codes: Floats) -> Floats:
-        """Stepless amounts freed of rounding noise only, for equalities that no grid meets."""
-        scale = 10.0 ** (self._digits + _EXACT_DIGITS)
-        return np.where(self.stepless, _clean(np.rint(codes * scale) / scale), codes) + 0.0
+        """`nearest`, but stepless amounts keep their digits, for equalities that no grid meets."""
+        rounded = self.nearest(codes)
+        off_grid = self.stepless & (np.abs(codes - rounded) > 1e-7 * self.step)
+        return np.where(off_grid, _clean(codes), rounded)
 
     def _rounded(self, codes: Floats, direction: Floats) -> Floats:
         steps = np.rint((codes - self._origin) / self.step + 0.499999 * direction)

@@ -77,10 +77,10 @@ class Region:
                 everything = self.grid.everything()
                 more = rng.permutation(everything[self.space.allows(everything)])
             else:
-                more = self.space.draw(max(n, 16) if turn else n, rng)
+                more = self.space.draw(min(max(n, 16) * 2**turn, n + 2048) if turn else n, rng)
             before, found = len(found), np.vstack([found, more])
             found = found[distinct(found)]
-            if len(found) >= n or (turn > 1 and len(found) == before):
+            if len(found) >= n or (turn and len(found) == before):
                 break
         found = np.vstack([found, self._known])
         return self.space.outward(found[distinct(found)[:n]])

@@ -1,8 +1,10 @@
 """Moving many recipes at once to where the rules hold: first freely, then on the steps."""
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from nextbatch.search.grid import Grid
+from nextbatch.search.nearness import distinct
 from nextbatch.search.rules import Rules
 from nextbatch.spec.recipes import Flags, Floats
 
@@ -160,3 +162,34 @@ def _mends(
     guess = np.where(rules.switched & (codes == 0), grid.least, guess)
     blind = grid.categorical | rules.switched | ~slopes.any(axis=1, keepdims=True)
     return np.where(slopes != 0, solved, np.where(blind, grid.nearest(guess), codes))
+
+
+class Leaps:
+    """Changes of a few variables at once, looked up by their effect on the linear equalities.
+
+    With two equalities (a total and a solids content) no change of one variable mends both.
+    """
+
+    def __init__(self, grid: Grid, rules: Rules) -> None:
+        self._grid, self._rules = grid, rules
+        slopes = rules.slopes[rules.balances]
+        self._columns = np.flatnonzero(slopes.any(axis=0) & grid.numeric)
+        rng, shape = (
+            np.random.default_rng(0),
+            (4000 * 8 ** min(len(slopes) - 1, 2), len(self._columns)),
+        )
+        steps = np.rint(rng.normal(size=shape) * rng.choice([1, 2, 4, 8], (shape[0], 1)))
+        steps *= rng.random(shape) * shape[1] < 3 + len(slopes)
+        self._changes = steps[distinct(steps)] * grid.step[self._columns]
+        self._effects = KDTree(self._changes @ slopes[:, self._columns].T, balanced_tree=False)
+
+    def mend(self, codes: Floats) -> Floats:
+        grid, rules = self._grid, self._rules
+        gaps = rules.gaps(codes)[:, np.flatnonzero(rules.balances)]
+        _, found = self._effects.query(-gaps, np.arange(min(8, len(self._changes))) + 1)
+        trials = codes[:, None].repeat(found.shape[1], axis=1)
+        trials[..., self._columns] += self._changes[found]
+        trials = grid.nearest(trials)
+        broken = rules.misses(rules.gaps(trials)).max(axis=2) > CLOSED
+        travel = (np.abs(trials - codes[:, None]) / grid.span).mean(axis=2)
+        return trials[np.arange(len(codes)), (broken + travel).argmin(axis=1)]

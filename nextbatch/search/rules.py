@@ -75,6 +75,8 @@ class Rules:
         rows = np.array(linear).reshape(len(linear), len(named) + 1)
         self.slopes, self.offsets = rows[:, :-1], rows[:, -1]
         self.equal = np.array(equal + other_equal, dtype=bool)
+        self.balances = np.array(equal, dtype=bool)
+        """The linear rows that are equalities."""
         self.curved = any(columns for _, columns in self._others)
         self.named = named & grid.free
         self.switched &= grid.numeric & (grid.low <= 0)

@@ -1,11 +1,12 @@
 """Finding recipes that meet a set of rules, without listing the space."""
 
 from collections.abc import Mapping
+from functools import cached_property
 
 import numpy as np
 
 from nextbatch.search.grid import Grid
-from nextbatch.search.repair import onto_steps, project
+from nextbatch.search.repair import Leaps, onto_steps, project
 from nextbatch.search.rules import Rules
 from nextbatch.spec import Spec
 from nextbatch.spec.expression import Node
@@ -79,7 +80,13 @@ class Space:
         if (grid.stepless & rules.named).any() and (left := ~self.allows(snapped)).any():
             ease = grid.span**2 * (grid.stepless & rules.named & (snapped[left] != 0))
             snapped[left] = grid.exact(project(grid, rules, snapped[left], ease))
+        if rules.balances.any() and (left := ~self.allows(snapped)).any():
+            snapped[left] = self._leaps.mend(snapped[left])
         return snapped
+
+    @cached_property
+    def _leaps(self) -> Leaps:
+        return Leaps(self.grid, self.rules)
 
     def witnesses(self, effort: int) -> Floats:
         """Some allowed recipes; none if `effort` rounds of ever wider search find none."""

@@ -113,7 +113,7 @@ class Utility:
         return (undominated(self.scores(new), standing) & self.meets(new)).double().mean(0)
 
     def looks_best(self, codes: Tensor) -> Tensor:
-        """Which recipes are predicted to come within a quarter of the results' spread of the best."""
+        """Which recipes are predicted within a quarter of the results' spread of the best."""
         return undominated(self.scores(self.central(codes))[0] + 0.25, self.front)
 
     def sampled(
