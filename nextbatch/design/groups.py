@@ -108,10 +108,12 @@ def _size(delta: float, sigma: float, test: Standard, units: Units) -> Size:
 
 def _ask_for_delta(sigma: float, test: Standard, units: Units) -> str:
     sizes = (_size(sigma * k, sigma, test, units) for k in (0.5, 1, 2))
-    prices = "; ".join(f"{amount(s.delta, units.unit)}, {units.runs(s.total_runs)}" for s in sizes)
+    prices = ", ".join(
+        f"{amount(s.delta, units.unit)} takes {units.runs(s.total_runs)}" for s in sizes
+    )
     return (
         "Give delta, the smallest difference worth finding: it is a commercial decision, so it has "
-        f"no default. What some values would take, in two groups: {prices}."
+        f"no default. In both groups together, a delta of {prices}."
     )
 
 

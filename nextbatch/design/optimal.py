@@ -10,20 +10,20 @@ random effects as large as the noise (Goos and Jones 2011).
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from nextbatch.design.effects import Effects
+from nextbatch.design.moves import landmarks, neighbours
 from nextbatch.design.space import Rows, Space
 from nextbatch.spec.recipes import Flags, Floats
 
 _RIDGE = 1e-6
 """Keeps M invertible while a design is still singular."""
-_WORK = 3e6
-"""The starts that are made are this many over n * p * (p + 400), from 2 to 12."""
-_SWEEPS = 60
+_WORK = 3e8
+"""Effort is counted, not timed, so that a seed gives one design: a sweep costs n p (p + 400)."""
 _FROM_POOL = 48
-_MOVES = 96
 
 
 def precision(blocks: Rows) -> Floats:
@@ -44,15 +44,22 @@ class Problem:
     hard: Sequence[int] = ()
     """The columns that stay the same throughout a block."""
 
+    @cached_property
+    def moments(self) -> Floats:
+        """B for the I criterion: the mean of x x' over the region."""
+        rows = self.effects(self.space.pool)
+        return rows.T @ rows / len(rows)
+
 
 def optimise(problem: Problem, rng: np.random.Generator) -> Floats:
+    """Rough searches from many starts, fewer for a large design; then the best is polished."""
     n, p = len(problem.blocks), len(problem.effects)
-    searches = []
-    for _ in range(int(np.clip(_WORK / (n * p * (p + 400)), 2, 12))):
-        searches.append(_Search(problem, rng))
-        searches[-1].run(patience=1, tolerance=2e-3)
+    sweeps = int(_WORK / (n * p * (p + 400)))
+    searches = [_Search(problem, rng) for _ in range(np.clip(sweeps // 50, 1, 16))]
+    for search in searches:
+        search.run(np.clip(sweeps // 2, 12, 40), patience=1, tolerance=2e-3)
     best = min(searches, key=lambda search: search.loss())
-    best.run(patience=3, tolerance=2e-5)
+    best.run(np.clip(sweeps // 2, 12, 60), patience=3, tolerance=2e-5)
     return best.codes
 
 
@@ -60,6 +67,10 @@ class _Search:
     def __init__(self, problem: Problem, rng: np.random.Generator) -> None:
         self.problem, self.space, self.rng = problem, problem.space, rng
         effects, blocks, pool = problem.effects, problem.blocks, problem.space.pool
+        if not self.space.listed:
+            marks = landmarks(self.space, rng)
+            pool = np.vstack([marks, pool[: max(len(marks) // 2, 1000 - 8 * len(marks))]])
+            pool = pool[np.isfinite(effects(pool)).all(axis=1)]
         self.plots = [np.flatnonzero(blocks == block) for block in range(blocks.max() + 1)]
         self.codes = pool[rng.choice(len(pool), len(blocks), replace=len(pool) < len(blocks))]
         self.choices = [pool] * len(self.plots)
@@ -68,14 +79,13 @@ class _Search:
             self.codes[rows] = rng.choice(self.choices[b], len(rows))
         self.X = effects(self.codes)
         self.W = precision(blocks) if blocks.any() else np.eye(len(blocks))
-        given, whole = effects(problem.given), effects(pool)
-        moments = whole.T @ whole / len(pool)
+        given, moments = effects(problem.given), problem.moments
         self.prior = given.T @ given + _RIDGE * np.diag(np.diag(moments))
         self.B = {"d": None, "a": np.eye(len(effects)), "i": moments}[problem.criterion]
 
-    def run(self, patience: int, tolerance: float) -> None:
+    def run(self, sweeps: int, patience: int, tolerance: float) -> None:
         loss, idle = self.loss(), 0
-        for _ in range(_SWEEPS):
+        for _ in range(sweeps):
             self._sweep_runs()
             for rows in self.plots if self.problem.hard else ():
                 self._move_plot(rows)
@@ -88,7 +98,7 @@ class _Search:
         return float(self._losses(self._information()))
 
     def _information(self) -> Floats:
-        return np.asarray(self.prior + self.X.T @ self.W @ self.X)
+        return np.asarray(self.prior + self.X.T @ (self.W @ self.X))
 
     def _losses(self, information: Floats) -> Floats:
         """The log of the criterion, for matrices `... x p x p`; a change is a relative one."""
@@ -99,36 +109,44 @@ class _Search:
     def _sweep_runs(self) -> None:
         hard = list(self.problem.hard)
         easy = [j for j in self.space.columns if j not in hard]
-        M = self._information()
-        A = np.linalg.inv(M)
         for rows in np.array_split(np.arange(len(self.X)), 1 + self.X.size // 4000):
+            A = np.linalg.inv(self._information())
             tried, matrix, usable = self._candidates(rows, easy)
             usable &= (tried[..., hard] == self.codes[rows][:, None, hard]).all(axis=2)
+            usable &= (tried != self.codes[rows, None])[..., easy].any(axis=2)
             for i, codes, new, allowed in zip(rows, tried, matrix, usable, strict=True):
-                d = new[allowed] - self.X[i]
-                h = self.W[i] @ self.X + self.W[i, i] / 2 * d
-                gains = self._gains(A, d, h)
-                if len(gains) and gains[best := gains.argmax()] > 1e-9:
-                    self.codes[i], self.X[i] = codes[allowed][best], new[allowed][best]
-                    change = np.outer(d[best], h[best])
-                    M += change + change.T
-                    A = np.linalg.inv(M)
+                if allowed.any():
+                    A = self._exchange(i, codes[allowed], new[allowed], A)
 
-    def _gains(self, A: Floats, d: Floats, h: Floats) -> Floats:
-        """The gain when M becomes M + d h' + h d', for each row of d and h, by Woodbury."""
-        dA, hA = d @ A, h @ A
-        dd, dh, hh = np.vecdot(dA, d), 1 + np.vecdot(dA, h), np.vecdot(hA, h)
+    def _exchange(self, i: int, codes: Floats, new: Floats, A: Floats) -> Floats:
+        """Puts the best of `codes` in the place of run `i`, if that gains; A is M's inverse.
+
+        M becomes M + d h' + h d', with d the change in the run's row and h = X' W_i + w d, so
+        Woodbury's identity gives each candidate's criterion, and the new A.
+        """
+        d, g, w = new - self.X[i], self.W[i] @ self.X, self.W[i, i] / 2
+        dA, gA = d @ A, g @ A
+        dd, dg = np.vecdot(dA, d), dA @ g
+        dh, hh = 1 + dg + w * dd, gA @ g + 2 * w * dg + w * w * dd
         ratio = dh**2 - dd * hh
-        if self.B is None:
-            return np.asarray(ratio - 1)
-        dB = dA @ self.B
-        rise = hh * np.vecdot(dB, dA) - 2 * dh * np.vecdot(dB, hA) + dd * np.vecdot(hA @ self.B, hA)
-        return np.where(ratio > 1e-4, -rise / np.maximum(ratio, 1e-4) / (A * self.B).sum(), -1.0)
+        gains = ratio - 1
+        if self.B is not None:
+            gB = gA @ self.B
+            dBd, dBg = np.vecdot(dA @ self.B, dA), dA @ gB
+            rise = hh * dBd - 2 * dh * (dBg + w * dBd) + dd * (gB @ gA + 2 * w * dBg + w * w * dBd)
+            gains = np.where(ratio > 1e-4, -rise / ratio.clip(1e-4) / np.vdot(A, self.B), -1.0)
+        if gains[k := gains.argmax()] < 1e-9:
+            return A
+        self.codes[i], self.X[i] = codes[k], new[k]
+        if not 1e-2 < ratio[k] < 1e2:  # Near a singular design, an update would lose its digits.
+            return np.linalg.inv(self._information())
+        U = np.array([dA[k], gA + w * dA[k]])
+        return np.asarray(A + U.T @ (np.array([[hh[k], -dh[k]], [-dh[k], dd[k]]]) / ratio[k]) @ U)
 
     def _candidates(self, rows: Rows, columns: Sequence[int]) -> tuple[Floats, Floats, Flags]:
         """For each run: codes `k x d`, their model rows `k x p`, and which are feasible."""
         space, now, hard = self.space, self.codes[rows], self.problem.hard
-        many = _FROM_POOL + _MOVES * space.listed
+        many = _FROM_POOL * (4 if space.listed else 1)
         pools = [self.choices[block] for block in self.problem.blocks[rows]]
         tried = np.array([pool[self.rng.integers(len(pool), size=many)] for pool in pools])
         if not space.listed:
@@ -155,42 +173,3 @@ class _Search:
         rest = M - self.X[rows].T @ W @ self.X[rows]
         best = self._losses(rest + matrix.swapaxes(1, 2) @ W @ matrix).argmin()
         self.codes[rows], self.X[rows] = tried[best], matrix[best]
-
-
-def neighbours(
-    space: Space, codes: Floats, columns: Sequence[int], rng: np.random.Generator
-) -> Floats:
-    """Recipes `n x k x d` that differ from each of `codes` in one or two of `columns`.
-
-    An amount jumps to an end or the middle, or takes a step of any size; two at once can follow
-    a slanting limit. A part of a mixture trades with another part. Some moves break a rule.
-    """
-    moved = np.repeat(codes, _MOVES, axis=0)
-    factors = [factor for factor in space.factors if factor.column in columns]
-    if not factors:
-        return moved.reshape(len(codes), _MOVES, -1)
-    first, second = rng.integers(len(factors), size=(2, len(moved)))
-    second[rng.random(len(moved)) < 0.6] = -1
-    reach = 10 ** rng.uniform(-2.7, 0, len(moved))
-    jumps = rng.random(len(moved)) < 0.5
-    for j, factor in enumerate(factors):
-        rows = np.flatnonzero((first == j) | (second == j))
-        if factor.unordered:
-            moved[rows, factor.column] = rng.choice(factor.levels, len(rows))
-            continue
-        stepped = factor.coded(moved[rows, factor.column]) + reach[rows] * rng.normal(
-            size=len(rows)
-        )
-        coded = np.where(jumps[rows], rng.integers(-1, 2, len(rows)), stepped.clip(-1, 1))
-        moved[rows, factor.column] = factor.amounts(coded)
-    each = np.arange(len(moved))
-    for mixture in space.mixtures:
-        amounts = moved[:, mixture.columns]
-        low, high = np.array([part.levels[[0, -1]] for part in mixture.parts]).T
-        changed = amounts != np.repeat(codes[:, mixture.columns], _MOVES, axis=0)
-        turn = (rng.random(amounts.shape) + changed) + 2 * ~np.isin(mixture.columns, columns)
-        for part in turn.argsort(axis=1).T:  # Each makes up as much of the total as it can.
-            lack = (mixture.total - amounts @ mixture.weights) / mixture.weights[part]
-            amounts[each, part] = (amounts[each, part] + lack).clip(low[part], high[part])
-        moved[:, mixture.columns] = amounts
-    return space.rounded(moved).reshape(len(codes), _MOVES, -1)

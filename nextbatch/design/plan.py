@@ -55,7 +55,8 @@ def make_design(
     options.check(kind)
     if n is not None and not 1 <= n <= MAX_BATCH:
         raise OptionError(f"A design has from 1 to {MAX_BATCH:,} runs, not {n:,}.")
-    whole = sampled(spec, n or 0, sample, rng, listed)
+    # The I criterion averages over the pool, so it needs the largest.
+    whole = sampled(spec, MAX_BATCH if kind == "i_optimal" else n or 0, sample, rng, listed)
     known = whole.known(existing)
     space = whole if kind == "split_plot" and options.blocks else whole.as_one_batch(n or 0, known)
     if not space.factors:

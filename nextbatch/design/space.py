@@ -83,9 +83,11 @@ class Space:
         return apart
 
     def known(self, existing: Floats | None) -> Floats:
-        """The existing runs that say what every factor was."""
+        """The existing runs that say what every factor was, in categories still allowed."""
         if existing is None:
             return self.pool[:0]
+        for factor in (factor for factor in self.factors if factor.unordered):
+            existing = existing[np.isin(existing[:, factor.column], factor.levels)]
         return existing[~np.isnan(existing[:, self.columns]).any(axis=1)]
 
     def fresh(self, codes: Floats, existing: Floats) -> Flags:
