@@ -1,6 +1,6 @@
 """The answers, as records. Figures are in the lab's units, and every interval is 95%."""
 
-from typing import Any
+from typing import Any, Literal
 
 from nextbatch.spec import Finding, Record, Setting
 
@@ -39,6 +39,8 @@ class Optimum(Record):
     chance_within_limits: float | None
     """None where no limit is on an outcome."""
     beyond_data: bool
+    tentative: bool = False
+    """Whether the runs are too few to show that the model can predict."""
     run_ids: tuple[str, ...]
     """The runs of this very recipe."""
     confirmed: bool
@@ -46,12 +48,13 @@ class Optimum(Record):
 
 
 class Bound(Record):
-    """A bare search bound that the optimum presses against."""
+    """A search bound that the optimum presses against."""
 
     name: str
-    side: str
-    """ "min" or "max"."""
+    side: Literal["min", "max"]
     value: float
+    bare: bool = True
+    """False where zero, the variable's physical `limits` or a constraint explains it."""
     summary: str
 
 
@@ -92,6 +95,8 @@ class Limits(Record):
     together: Estimate | None
     """The gain from lifting every constraint at once; None with fewer than two to lift."""
     together_beyond_data: bool = False
+    movable: Estimate | None = None
+    """The gain from lifting all but the physical ones, where that is another question."""
     summary: str
 
 
@@ -117,7 +122,7 @@ class Sweep(Record):
     quantity: str
     """What is limited, as the rule writes it."""
     side: str
-    """ "max" or "min" for a limit from above or below; "equal" for a fixed value."""
+    """A limit from above is "max", one from below "min", and a fixed value "equal"."""
     current: float
     outcome: str
     unit: str

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 import numpy as np
 
 from nextbatch.advice.measured import Measured, merit, on_target
-from nextbatch.advice.records import Progress, Stop, StopCheck
+from nextbatch.advice.records import Limits, Progress, Stop, StopCheck
 from nextbatch.advice.words import listed
 from nextbatch.spec import Spec
 from nextbatch.spec.words import amount, counted, figure
@@ -14,7 +14,12 @@ ADVISED_PATIENCE = 5
 """Without `no_progress`, stopping is advised after this many iterations with no better result."""
 
 
-def stop_for(measured: Measured, history: Sequence[Progress], overridden: Collection[str]) -> Stop:
+def stop_for(
+    measured: Measured,
+    history: Sequence[Progress],
+    overridden: Collection[str],
+    limits: Limits | None = None,
+) -> Stop:
     """`history` ends with today."""
     spec, now = measured.spec, history[-1]
     allowed = _runs_allowed(spec)
@@ -22,7 +27,11 @@ def stop_for(measured: Measured, history: Sequence[Progress], overridden: Collec
         *_budgets(spec, now, allowed),
         *_target(measured),
         *_no_progress(spec, history),
-        *_small_gain(spec, now),
+        *(
+            _small_gain(spec, now, limits.outcome)
+            if limits and not limits.optimum.tentative
+            else ()
+        ),
     )
     firing = [check for check in checks if check.fires]
     rules = [c.rule for c in firing if c.configured and c.rule not in overridden]
@@ -35,7 +44,7 @@ def stop_for(measured: Measured, history: Sequence[Progress], overridden: Collec
         )
         summary = " ".join([opening, *(check.summary for check in firing)])
     else:
-        summary = f"Continue. {_outlook(spec, now)}"
+        summary = f"Continue. {_outlook(now, limits)}"
     left = [max(most - now.runs, 0) for rule, most in allowed.items() if rule not in overridden]
     return Stop(
         rules=rules,
@@ -112,10 +121,10 @@ def _improves(spec: Spec, now: Progress, earlier: Progress) -> bool:
     return bool(((gain > 0) & (gain >= least)).any(axis=2).all(axis=1).any())
 
 
-def _small_gain(spec: Spec, now: Progress) -> Iterator[StopCheck]:
+def _small_gain(spec: Spec, now: Progress, outcome: str) -> Iterator[StopCheck]:
     if now.expected_gain is None:
         return
-    goal, lab = next(iter(spec.goals.values())), spec.lab
+    goal, lab = spec.goals[outcome], spec.lab
     gain = f"The most promising run is expected to gain {amount(now.expected_gain, goal.unit, 2)}"
     verdicts = []
     if goal.worth and lab.run_cost:
@@ -137,11 +146,10 @@ def _small_gain(spec: Spec, now: Progress) -> Iterator[StopCheck]:
         )
 
 
-def _outlook(spec: Spec, now: Progress) -> str:
-    if now.chance_of_gain is None or now.expected_gain is None:
+def _outlook(now: Progress, limits: Limits | None) -> str:
+    if limits is None or now.chance_of_gain is None or now.expected_gain is None:
         return "No stopping rule is met."
-    unit = next(iter(spec.goals.values())).unit
     return (
         f"One more run has up to a {now.chance_of_gain:.0%} chance of beating the best so far, "
-        f"and the best expected gain is {amount(now.expected_gain, unit, 2)}."
+        f"and the best expected gain is {amount(now.expected_gain, limits.unit, 2)}."
     )

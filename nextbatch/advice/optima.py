@@ -1,0 +1,225 @@
+"""The optimum under several sets of limits.
+
+Every search adds to one stock of recipes, and each optimum is the best of the stock that its
+limits allow. So an optimum never falls as a limit is loosened, however the searches fare.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+from nextbatch.advice.aim import Aim
+from nextbatch.advice.measured import on_target
+from nextbatch.advice.records import Estimate
+from nextbatch.errors import InfeasibleError
+from nextbatch.search import Region
+from nextbatch.search.climb import Effort, climb, values_at
+from nextbatch.search.goals import Values
+from nextbatch.search.nearness import Rows, distinct, nearest
+from nextbatch.spec import Setting, Spec
+from nextbatch.spec.expression import Node
+from nextbatch.spec.recipes import Flags, Floats
+
+WIDE = Effort(starts=5, steps=40, neighbours=48, rounds=3, tolerance=1e-4)
+NEAR = Effort(starts=2, steps=25, neighbours=32, rounds=2, tolerance=1e-3)
+_LISTED = 2000
+"""A space of no more recipes than this is listed, not searched."""
+_WHOLE_POOL = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """One set of limits."""
+
+    region: Region
+    limits: list[Node]
+
+
+class Optima:
+    def __init__(self, aim: Aim, pool: pd.DataFrame | None = None) -> None:
+        self.aim, self.pool, self.spec = aim, pool, aim.spec
+        self.rng = np.random.default_rng(aim.spec.seed)
+        self.codes: Floats = np.empty((0, len(aim.spec.variables)))
+        self.scores: Floats = np.empty(0)
+        self._central: dict[str, Tensor] = {}
+        self._makeable = np.empty(0, dtype=bool)
+        self.today = self.case(aim.spec)
+        runs = aim.utility.runs.numpy()
+        self.keep(np.where(np.isnan(runs), self.today.region.held, runs))
+        self.search(self.today, WIDE)
+
+    def case(self, spec: Spec, hold: Mapping[str, Setting] | None = None) -> Case:
+        return Case(Region(spec, hold, self.pool), self.aim.limits(spec))
+
+    def moved(self, spec: Spec, hold: Mapping[str, Setting] | None = None) -> Case | None:
+        """None where no recipe meets the rules."""
+        try:
+            return self.case(spec, hold)
+        except InfeasibleError:
+            return None
+
+    def keep(self, codes: Floats) -> None:
+        rows = distinct(np.vstack([self.codes, codes]))[len(self.codes) :] - len(self.codes)
+        if not len(rows):
+            return
+        points, utility = torch.tensor(codes[rows]), self.aim.utility
+        self.codes = np.vstack([self.codes, codes[rows]])
+        self.scores = np.append(self.scores, values_at(self.aim.score, codes[rows]))
+        self._makeable = np.append(self._makeable, self.aim.model.makeable(points).numpy() >= 0.5)
+        for name, values in utility.central(points).items() if utility.limits else ():
+            before = self._central.get(name, points[:0, 0])
+            self._central[name] = torch.cat([before, values.flatten()])
+
+    def settable(self, case: Case) -> Flags:
+        """Which of the stock meet the bounds and the rules on recipes."""
+        region = case.region
+        unset = np.isnan(self.codes[:, region.grid.unset]).all(axis=1)
+        return np.asarray(region.allows(self.codes) & unset & np.isfinite(self.scores))
+
+    def allowed(self, case: Case) -> Flags:
+        """Which are also predicted to be makeable, and to meet the limits on outcomes."""
+        return self.settable(case) & self._makeable & (self._shortfall(case) == 0)
+
+    def best(self, case: Case | None) -> int | None:
+        """The optimum's row in the stock; None if no recipe is predicted to meet the limits."""
+        rows = np.flatnonzero(self.allowed(case)) if case else ()
+        return int(rows[self.scores[rows].argmax()]) if len(rows) else None
+
+    def search(self, case: Case, effort: Effort) -> None:
+        region = case.region
+        if region.pool is not None:
+            return self._search_pool(case, region.pool)
+        if region.grid.size <= _LISTED:
+            return self.keep(region.space.outward(region.grid.everything()))
+        if effort is WIDE or not self.settable(case).any():
+            self.keep(region.sample(192, self.rng))
+        # The best recipes of looser cases show where this one's optimum may lie.
+        self.keep(region.snap(self.codes[np.argsort(-self.scores, kind="stable")[:1]]))
+        starts = self._starts(case, effort.starts)
+        if case.limits or not self._makeable.all():
+            return self._search_within_limits(case, starts, effort)
+        found, _ = climb(region.space, self.aim.score, starts, effort, self.rng)
+        return self.keep(region.space.outward(found))
+
+    def gain(self, case: Case, over: Case | None = None) -> float:
+        """The expected gain of one optimum over another (today's); 0 if it is only numerical."""
+        new, old = self.best(case), self.best(over or self.today)
+        if new is None or old is None or (self._hits(old) and self._hits(new)):
+            return 0.0
+        gain = float(self.scores[new] - self.scores[old])
+        return gain if abs(gain) > 2e-3 * self.aim.spread else 0.0
+
+    def gains(self, cases: Sequence[Case]) -> list[Estimate]:
+        """Each case's gain over today. In each posterior draw both optima are found anew, among
+        the recipes that might be best, so that the interval is that of the true difference."""
+        cases = [self.today, *cases]
+        rows = np.unique(np.concatenate([self._contenders(case) for case in cases]))
+        worlds = self.aim.worlds(self.codes[rows])
+        worth = self.aim.worth(worlds).numpy()
+        tops = []
+        for case in cases:
+            met = self.settable(case)[rows] & (self._least_margin(case, worlds, len(rows)) >= 0)
+            fallback = worth[:, rows == self.best(case)].min(axis=1, initial=np.inf)
+            top = np.where(met, worth, -np.inf).max(axis=1)
+            tops.append(np.where(np.isfinite(top), top, fallback))
+        estimates = []
+        for case, top in zip(cases[1:], tops[1:], strict=True):
+            gain, (low, high) = self.gain(case), np.quantile(top - tops[0], [0.025, 0.975])
+            estimates.append(Estimate(mean=gain, low=min(low, gain), high=max(high, gain)))
+        return estimates
+
+    def surely_better(self, row: int, other: int) -> bool:
+        """Whether a gain is large, or small but certain. A variable that does nothing still has
+        some slope in the model, which would press it against whatever limits it."""
+        gain = (self.scores[row] - self.scores[other]) / self.aim.spread
+        if not 2e-3 < gain < 0.1:
+            return bool(gain >= 0.1)
+        worth = self.aim.worth(self.aim.worlds(self.codes[[row, other]]))
+        return bool((worth[:, 0] > worth[:, 1]).double().mean() > 0.95)
+
+    def _hits(self, row: int) -> bool:
+        """Whether the one goal is to match, and this recipe does as far as anyone can tell."""
+        aim = self.aim
+        if aim.goal.goal != "match" or len(aim.spec.goals) > 1:
+            return False
+        drawn = aim.worlds(self.codes[[row]])[aim.name].numpy()
+        met = on_target(aim.goal, drawn.mean(axis=0))
+        if aim.goal.window or aim.goal.target is None or (met is not None and met.all()):
+            return bool(np.all(met))
+        return bool(abs(drawn.mean() - aim.goal.target) <= drawn.std())
+
+    def _least_margin(self, case: Case, values: Values, n: int) -> Floats:
+        margins = [m.numpy() for m in self.aim.margins(case.limits, values)]
+        return np.asarray(np.min(np.broadcast_arrays(np.ones(n), *margins), axis=0))
+
+    def _shortfall(self, case: Case) -> Floats:
+        return np.maximum(-self._least_margin(case, self._central, len(self.codes)), 0.0)
+
+    def _leaders(self, case: Case) -> Rows:
+        """The stock by promise: a recipe a little outside a limit is still a good start."""
+        rows = np.flatnonzero(self.settable(case))
+        promise = self.scores / self.aim.spread - 5 * (self._shortfall(case) + ~self._makeable)
+        return rows[np.argsort(-promise[rows], kind="stable")]
+
+    def _starts(self, case: Case, n: int) -> Floats:
+        """The leader, then the next best that are not on the same hill as one before."""
+        left, starts = self.codes[self._leaders(case)[:200]], []
+        while len(left) and len(starts) < n:
+            starts.append(left[0])
+            left = left[nearest(self.spec, left, left[:1]) > 0.15]
+        return case.region.space.inward(np.array(starts).reshape(-1, self.codes.shape[1]))
+
+    def _search_pool(self, case: Case, pool: Floats) -> None:
+        if len(pool) <= _WHOLE_POOL:
+            return self.keep(pool)
+        self.keep(case.region.sample(_LISTED, self.rng))
+        for _ in range(2):
+            gaps = nearest(self.spec, pool, self.codes[self._leaders(case)[:3]])
+            self.keep(pool[np.argpartition(gaps, _LISTED)[:_LISTED]])
+        return None
+
+    def _search_within_limits(self, case: Case, starts: Floats, effort: Effort) -> None:
+        """The method of multipliers (Nocedal and Wright 2006, section 17.4)."""
+        aim, region = self.aim, case.region
+
+        def margins(codes: Tensor) -> Tensor:
+            values = aim.utility.central(codes) if case.limits else {}
+            each = [*aim.margins(case.limits, values), 4 * (aim.model.makeable(codes) - 0.5)]
+            return torch.stack([margin.flatten().expand(len(codes)) for margin in each], -1) - 1e-3
+
+        def merit(codes: Tensor) -> Tensor:
+            excess = (prices - stiffness * margins(codes)).relu().square().sum(-1)
+            return aim.score(codes) / aim.spread - excess / (2 * stiffness)
+
+        prices = torch.zeros(len(case.limits) + 1, dtype=torch.float64)
+        for stiffness in (10.0, 30.0, 100.0, 1000.0):
+            found, values = climb(region.space, merit, starts, effort, self.rng)
+            if not len(found):
+                break
+            self.keep(region.space.outward(found))
+            starts = found[np.argsort(-values, kind="stable")[:1]]
+            room = margins(torch.tensor(region.space.outward(starts)))[0]
+            prices, before = (prices - stiffness * room).relu(), prices
+            if room.min() > -1e-3 and float((before * room).abs().max()) < 2e-3:
+                break
+        # Where a limit truly lies is uncertain, so the intervals need recipes on both sides of it.
+        sizes = np.geomspace(1e-3, 0.2, 64)[:, None] * region.grid.span * region.grid.numeric
+        around = starts[:1] + sizes * self.rng.normal(size=sizes.shape)
+        self.keep(region.snap(region.space.outward(around)))
+
+    def _contenders(self, case: Case, most: int = 8) -> Rows:
+        """The optimum, and the recipes that would replace it were the outcomes higher or lower."""
+        utility, rows = self.aim.utility, self._leaders(case)[:128]
+        points = torch.tensor(self.codes[rows])
+        values = utility.values(points, utility.sampled(points, list(utility.surrogates)))
+        met = self._least_margin(case, values, len(rows)) >= 0
+        worth = np.where(met & self._makeable[rows], self.aim.worth(values).numpy(), -np.inf)
+        winners = np.unique(rows[worth.argmax(axis=1)])
+        winners = winners[np.argsort(self.scores[winners], kind="stable")]
+        picks = np.linspace(0, len(winners) - 1, most * (1 + bool(case.limits))).round()
+        best = self.best(case)
+        return np.append(winners[picks.astype(int)], rows[0] if best is None else best)

@@ -1,0 +1,221 @@
+"""The optimum found again at each value of one limit."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from nextbatch.advice.dials import Dial, rule_dials, tidy, variable_dials
+from nextbatch.advice.measured import Measured, as_recipe
+from nextbatch.advice.optima import NEAR, WIDE, Case, Optima
+from nextbatch.advice.optimum import predictions
+from nextbatch.advice.ranges import Range, tightest
+from nextbatch.advice.records import Estimate, Sweep, SweepPoint
+from nextbatch.advice.words import estimated, listed
+from nextbatch.errors import SpecError, did_you_mean
+from nextbatch.spec import Spec
+from nextbatch.spec.words import amount, counted, figure
+
+MAX_POINTS = 100
+
+
+def dials_of(spec: Spec, name: str, side: str | None) -> list[Dial]:
+    """A variable or feature that one rule limits by itself stands for that rule."""
+    if name in spec.constraints:
+        dials = rule_dials(spec, name)
+    else:
+        naming = (n for n, c in spec.constraints.items() if name in c.rule)
+        dials = [d for n in naming for d in rule_dials(spec, n) if d.label == name]
+        if name in spec.variables:
+            own = variable_dials(spec, name)
+            ruled = {dial.side for dial in dials}
+            fixed = [dial for dial in own if dial.side == "equal"]
+            dials = fixed or dials + [dial for dial in own if dial.side not in ruled]
+        elif not dials:
+            hint = did_you_mean(name, [*spec.constraints, *spec.variables])
+            raise SpecError(f'"{name}" is neither a constraint nor a variable. {hint}')
+    if not dials:
+        raise SpecError(
+            f"{name} has no number to sweep. `nextbatch constraints` gives the cost of a rule on "
+            "categories, and an observed variable needs a value in params.yaml."
+        )
+    if not (sided := [dial for dial in dials if side in (None, dial.side)]):
+        sides = listed(dict.fromkeys(dial.side for dial in dials))
+        raise SpecError(f'{name} has no limit on the side "{side}". It has {sides}.')
+    return sided
+
+
+class Sweeping:
+    """Searches when it is made, and reads off the optima in `sweep`, after any other searches."""
+
+    def __init__(
+        self,
+        optima: Optima,
+        measured: Measured,
+        dials: Sequence[Dial],
+        values: Sequence[float] | None = None,
+        points: int = 12,
+    ) -> None:
+        self.optima, self.range = optima, tightest(optima, measured, dials)
+        self.dial = dial = self.range.dial
+        if values is not None and not (0 < len(values) <= MAX_POINTS and np.isfinite(values).all()):
+            raise SpecError(f"A sweep takes from 1 to {MAX_POINTS} finite values.")
+        self.values = tidy([*values, dial.current]) if values else self.range.values(points)
+        self.cases = {value: self._case(value) for value in self.values}
+        # Loosest first: each optimum, pulled back within the next limit, is a good start there.
+        cases = [case for value in self._loosening()[::-1] if (case := self.cases[value])]
+        for place, case in enumerate(cases):
+            optima.search(case, NEAR if place else WIDE)
+
+    def sweep(self) -> Sweep:
+        optima, dial, aim = self.optima, self.dial, self.optima.aim
+        self.rows = {v: row for v, c in self.cases.items() if (row := optima.best(c)) is not None}
+        points = self._points()
+        plateau, doubt = self._plateau(points) if dial.side != "equal" else (None, "")
+        sentences = [self._what_a_step_buys(points), self._where_it_stops(points, plateau, doubt)]
+        if beyond := [point for point in points.values() if point.beyond_data]:
+            share = (
+                "every value" if len(beyond) == len(self.rows) else f"{len(beyond)} of the values"
+            )
+            sentences.append(f"At {share} the optimum lies beyond the data.")
+        if aim.tentative:
+            sentences.append("All this is tentative: the model has not yet shown it can predict.")
+        return Sweep(
+            name=dial.name,
+            quantity=dial.label,
+            side=dial.side,
+            current=dial.current,
+            outcome=aim.name,
+            unit=aim.goal.unit,
+            points=tuple(points.values()),
+            plateau=plateau,
+            false_plateau=bool(doubt),
+            summary=" ".join(filter(None, sentences)),
+        )
+
+    def _loosening(self) -> list[float]:
+        return self.values[:: int(self.dial.looser)]
+
+    def _case(self, value: float) -> Case | None:
+        if value == self.dial.current:
+            return self.optima.today
+        try:
+            return self.optima.moved(*self.dial.at(value))
+        except SpecError:  # A bound that passes the other bound.
+            return None
+
+    def _points(self) -> dict[float, SweepPoint]:
+        optima, values = self.optima, np.array(self.values)
+        gaps = np.diff(values) / 2 if len(values) > 1 else np.array([self.range.width / 20])
+        edges = [
+            values[0] - gaps[0],
+            *(values[1:] - gaps[: len(values) - 1]),
+            values[-1] + gaps[-1],
+        ]
+        counts = np.histogram(self.range.runs, edges)[0]
+        points = {
+            value: SweepPoint(value=value, feasible=False, runs_near=int(count))
+            for value, count in zip(self.values, counts, strict=True)
+        }
+        codes = optima.codes[list(self.rows.values())]
+        for value, row, (predicted, beyond) in zip(
+            self.rows, codes, predictions(optima.aim.model, codes), strict=True
+        ):
+            case = self.cases[value]
+            assert case is not None
+            found = {
+                "feasible": True,
+                "best": predicted.get(optima.aim.name),
+                "gain": optima.gains([case])[0],
+                "recipe": as_recipe(optima.spec, row),
+                "beyond_data": beyond,
+            }
+            points[value] = points[value].model_copy(update=found)
+        return points
+
+    def _plateau(self, points: dict[float, SweepPoint]) -> tuple[float | None, str]:
+        """Where the gain stops for good, and any reason to doubt a stretch without gain."""
+        order = [value for value in self._loosening() if value in self.rows]
+        gains = np.array([(points[value].gain or _NONE).mean for value in order])
+        flat = max(0.02 * np.ptp(gains), 0.01 * self.optima.aim.spread)
+        plateau, doubts, start = None, [], 0
+        while start < len(order) - 1:
+            end = int(np.flatnonzero(gains <= gains[start] + flat)[-1])
+            if end > start:
+                final = end == len(order) - 1
+                plateau = order[start] if final else None
+                doubts.append(self._doubt(points, order[start : end + 1], final))
+            start = max(end, start + 1)
+        return plateau, " ".join(filter(None, doubts))
+
+    def _doubt(self, points: dict[float, SweepPoint], stretch: list[float], final: bool) -> str:
+        """A stretch is doubtful if recipes could go further along it, and hardly a run has."""
+        optima, span, sign = self.optima, self.range, self.dial.looser
+        here = float(span.of(optima.codes[[self.rows[stretch[0]]]])[0])
+        reach = np.ptp(self.values)
+        last = sign * (stretch[-1] - here)
+        if final:
+            last = min(last, max(0.3 * reach, sign * (stretch[1] - here)))
+        case = self.cases[stretch[-1]]
+        assert case is not None
+        makeable = span.of(optima.codes[optima.allowed(case)])
+
+        def within(quantities: np.ndarray, limit: float) -> int:
+            past = sign * (quantities - here)
+            return int(
+                ((past > min(0.05 * reach, last / 2)) & (past <= limit + 1e-9 * reach)).sum()
+            )
+
+        runs, lonely = within(span.runs, last), final and points[stretch[0]].beyond_data
+        # In a gap that the gain jumps, the runs at the far end are what lifts it again.
+        few = runs < max(3, 0.02 * len(span.runs)) if final else runs == 0
+        if not within(makeable, last) or not (few or lonely):
+            return ""
+        ends = sorted([here + sign * min(0.05 * reach, last / 2), here + sign * last])
+        reason = (
+            f"the runs with {self.dial.label} between {figure(ends[0])} and {figure(ends[1])} "
+            f"number {runs:,}"
+            if few
+            else "the optimum there is beyond the data"
+        )
+        return (
+            f"The plateau past {figure(stretch[0], 6)} may only be the model returning to its "
+            f"mean: {reason}. Try a run there before believing it."
+        )
+
+    def _what_a_step_buys(self, points: dict[float, SweepPoint]) -> str:
+        dial, aim = self.dial, self.optima.aim
+        others = [
+            p for value in self._loosening() if (p := points[value]).gain and value != dial.current
+        ]
+        looser = [p for p in others if (p.value - dial.current) * dial.looser > 0]
+        gaining = [p for p in looser if p.gain and p.gain.mean > 0]
+        if not others:
+            return f"No other value tried for {dial.name} leaves any recipe."
+        point = (gaining or looser or others[::-1])[0]
+        assert point.gain is not None
+        word = {"max": "up to ", "min": "down to ", "equal": "at "}[dial.side]
+        value = amount(point.value, aim.spec.unit(dial.label), 6)
+        change = f"{dial.label} {word}{value}, not {figure(dial.current, 6)},"
+        if looser and not gaining and dial.side != "equal":
+            return f"Loosening {dial.name} from {figure(dial.current, 6)} gains nothing."
+        return f"{change} gives {estimated(point.gain, aim.goal.unit, signed=True)}."
+
+    def _where_it_stops(
+        self, points: dict[float, SweepPoint], plateau: float | None, doubt: str
+    ) -> str:
+        unit, order = self.optima.aim.goal.unit, [v for v in self._loosening() if v in self.rows]
+        if len(order) < 3:
+            return doubt
+        if self.dial.side == "equal":
+            top = max(order, key=lambda value: (points[value].gain or _NONE).mean)
+            runs = counted(points[top].runs_near, "run")
+            return f"The best value tried is {figure(top, 6)}, with {runs} near it."
+        last = order[-1] if plateau is None else plateau
+        gain = estimated(points[last].gain or _NONE, unit, signed=True)
+        if plateau is None:
+            return f"The gain goes on to {figure(last, 6)}, where it is {gain}. {doubt}".strip()
+        total = f", with {gain}" if (points[last].gain or _NONE).mean > 0 else ""
+        return f"The gain stops at {figure(last, 6)}{total}. {doubt}".strip()
+
+
+_NONE = Estimate(mean=0, low=0, high=0)
