@@ -160,13 +160,14 @@ CASES = CONTINUOUS | FORMULATION
 
 
 def recommended(case, results, seed):
-    """BoTorch as its tutorials set it up for limits on outcomes, categories and two goals."""
+    """BoTorch as its tutorials set it up, choosing a batch's runs one after another."""
     import torch
     from botorch.acquisition import qLogNoisyExpectedImprovement
     from botorch.acquisition.multi_objective import qLogNoisyExpectedHypervolumeImprovement
     from botorch.acquisition.objective import GenericMCObjective
     from botorch.fit import fit_gpytorch_mll
     from botorch.models import MixedSingleTaskGP, SingleTaskGP
+    from botorch.models.transforms import Normalize
     from botorch.optim import optimize_acqf, optimize_acqf_mixed_alternating
     from gpytorch.mlls import ExactMarginalLogLikelihood
 
@@ -176,7 +177,14 @@ def recommended(case, results, seed):
     coded = results.assign(**{n: results[n].map(listed.index) for n, listed in choices.items()})
     x, y = (torch.tensor(coded[part].to_numpy(dtype=float)) for part in (names, outcomes))
     levels = {names.index(name): list(range(len(listed))) for name, listed in choices.items()}
-    model = MixedSingleTaskGP(x, y, list(levels)) if levels else SingleTaskGP(x, y)
+    ends = [
+        (v.get("min", 0), v.get("max") or len(v["choices"]) - 1) for v in case.variables.values()
+    ]
+    bounds = x.new_tensor(ends).T
+    if levels:
+        model = MixedSingleTaskGP(x, y, list(levels))
+    else:
+        model = SingleTaskGP(x, y, input_transform=Normalize(len(names), bounds=bounds))
     fit_gpytorch_mll(ExactMarginalLogLikelihood(model.likelihood, model))
     if len(case.goals) > 1:
         reference = list(case.at_least.values())
@@ -188,13 +196,18 @@ def recommended(case, results, seed):
         ]
         first = GenericMCObjective(lambda y, X=None: y[..., 0])
         value = qLogNoisyExpectedImprovement(model, x, objective=first, constraints=limits or None)
-    top = [levels.get(j, [1])[-1] for j in range(len(names))]
-    bounds = torch.tensor([[0] * len(names), top], dtype=x.dtype)
+    rules = [
+        (torch.tensor([names.index(name) for name in w]), -x.new_tensor(list(w.values())), -limit)
+        for w, limit in case.linear
+    ]
     effort = {"q": BATCH, "num_restarts": 10, "raw_samples": 512}
     if levels:
         chosen, _ = optimize_acqf_mixed_alternating(value, bounds, cat_dims=levels, **effort)
     else:
-        chosen, _ = optimize_acqf(value, bounds, sequential=True, **effort)
+        effort["options"] = {"batch_limit": 5, "maxiter": 200}
+        chosen, _ = optimize_acqf(
+            value, bounds, sequential=True, inequality_constraints=rules or None, **effort
+        )
     batch = pd.DataFrame(chosen.numpy(), columns=names)
     return batch.assign(**{n: [c[round(i)] for i in batch[n]] for n, c in choices.items()})
 
@@ -219,7 +232,7 @@ def campaign(planner, name, seed):
         step = 100 * seed + len(made)
         if planner == "random":
             batch = drawn[len(made) :][:BATCH]
-        elif planner == "botorch" and name in FORMULATION:
+        elif planner == "botorch":
             batch = recommended(case, results, step)
         else:
             batch = PLANNERS[planner](case.problem, results, BATCH, None, step)

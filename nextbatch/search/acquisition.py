@@ -190,7 +190,7 @@ class UpperBound(_OneView):
             hoped, goal = mean + _OPTIMISM * sd, utility.goals[name]
             if goal.goal == "match":
                 aim = goal.target if goal.target is not None else sum(goal.window or ()) / 2
-                aim_at = given.surrogate.from_lab(mean.new_tensor(aim))
+                aim_at = utility.model.surrogates[name].from_lab(mean.new_tensor(aim))
                 # Of the recipes whose interval holds the target, prefer those centred on it.
                 hoped = 0.9 * aim_at.clamp(mean - _OPTIMISM * sd, hoped) + 0.1 * mean
             working[name] = hoped[None]

@@ -10,17 +10,20 @@ import torch
 
 from nextbatch import model as models
 from nextbatch.errors import SpecError
+from nextbatch.search.acquisition import MOST_ANCHORS
 from nextbatch.search.candidates import Scored, scored_for
-from nextbatch.search.greedy import Filling, strategy_of
+from nextbatch.search.greedy import Filling
+from nextbatch.search.labels import labelled, notes
 from nextbatch.search.nearness import SAME, Rows, distinct, nearest
 from nextbatch.search.repeats import repeats_for
 from nextbatch.search.request import Request, Situation
 from nextbatch.spec import columns
-from nextbatch.spec.recipes import Flags, Floats
-from nextbatch.spec.words import counted
+from nextbatch.spec.recipes import Flags, Floats, checks
 
 if TYPE_CHECKING:
     from nextbatch.model import Model
+
+_SHORTLIST = 72
 
 
 class Choice:
@@ -31,11 +34,25 @@ class Choice:
         self._reasons = _reasons_to_drop(situation, scored.codes)
         rows = _chosen(situation, scored, ~np.any(list(self._reasons.values()), axis=0))
         repeats, why_repeat = repeats_for(situation, scored.codes[rows])
-        self.note = " ".join(filter(None, [*_notes(situation, len(rows)), why_repeat]))
+        self.note = " ".join(filter(None, [*notes(situation, len(rows)), why_repeat]))
         """What a user should know about how this batch was chosen; often nothing."""
-        rows = rows[: situation.size - len(repeats)] if len(repeats) else rows
-        self.batch = _labelled(situation, scored.codes[rows], scored.index[rows], repeats)
+        self._rows = rows[: situation.size - len(repeats)] if len(repeats) else rows
+        new = scored.codes[self._rows]
+        self._parts = new, repeats, _control(situation, new)
+
+    @cached_property
+    def recipes(self) -> pd.DataFrame:
+        """The batch's variables alone, which is all that a simulation needs."""
+        recipes = self._situation.recipes(np.vstack(self._parts))
+        if (pool := self._situation.request.candidates) is None:
+            return recipes
+        others = _unused(pool.index, len(recipes) - len(self._rows))
+        return recipes.set_axis(self._scored.index[self._rows].append(others))
+
+    @cached_property
+    def batch(self) -> pd.DataFrame:
         """The runs, with why each is there and what is expected of it."""
+        return labelled(self._situation, self.recipes, *self._parts)
 
     @cached_property
     def dropped(self) -> dict[str, int]:
@@ -90,59 +107,33 @@ def _reasons_to_drop(situation: Situation, codes: Floats) -> Mapping[str, Flags]
 
 def _chosen(situation: Situation, scored: Scored, survives: Flags) -> Rows:
     rows = np.flatnonzero(survives)
-    if situation.model is None and situation.region.pool is None:
+    if situation.model is None:
         rows = rows[np.argsort(-scored.scores[rows], kind="stable")]
         return rows if situation.design else rows[: situation.size]
     if situation.shared and len(rows):
         settings = scored.codes[rows][:, situation.shared]
         _, group, sizes = np.unique(settings, axis=0, return_inverse=True, return_counts=True)
         rows = rows[sizes[group] >= min(situation.size, sizes.max())]
-    if situation.blind:
-        rows = situation.rng(7).permutation(rows)  # Equal distances must not favour the top rows.
+    rows = situation.rng(7).permutation(rows)  # A tie must not go to the top of a file.
     filling = Filling(situation, scored.codes[rows], scored.scores[rows])
     if situation.blind:
         filling.by_distance(situation.size)
     else:
-        filling.by_strategy(situation.size, strategy_of(situation))
+        shortlist = rows[np.argsort(-scored.scores[rows], kind="stable")[:_SHORTLIST]]
+        listed = np.vstack([scored.codes[shortlist], situation.pending[-MOST_ANCHORS:]])
+        situation.utility.tabulate(torch.tensor(listed))
+        filling.by_strategy(situation.size, situation.new_strategy())
     return rows[filling.chosen]
-
-
-def _labelled(situation: Situation, new: Floats, index: pd.Index, repeats: Floats) -> pd.DataFrame:
-    control = _control(situation, new)
-    codes = np.vstack([new, repeats, control])
-    batch = situation.recipes(codes)
-    model, points = situation.model, torch.tensor(codes)
-    why = np.full(len(new), "explore" if model else "initial", dtype=object)
-    if model and not situation.blind and situation.utility.goals:
-        exploring = situation.spec.batch.acquisition == "explore"
-        why[situation.utility.looks_best(points[: len(new)]).numpy() & (not exploring)] = "exploit"
-    why[np.setdiff1d(np.arange(len(new)), distinct(new))] = "repeat"
-    labels = {columns.WHY: [*why, *["repeat"] * len(repeats), *["control"] * len(control)]}
-    if model:
-        labels |= {name: figures.to_numpy() for name, figures in model.predict(batch).items()}
-        labels |= _chances(situation, points)
-    batch = pd.concat([batch, pd.DataFrame(labels)], axis=1)
-    if (pool := situation.request.candidates) is None:
-        return batch
-    return batch.set_axis(index.append(_unused(pool.index, len(codes) - len(new))))
-
-
-def _chances(situation: Situation, points: torch.Tensor) -> dict[str, Floats]:
-    utility, spec = situation.utility, situation.spec
-    best = limits = np.full(len(points), np.nan)
-    if len(points) and utility.goals and utility.goals.keys() == spec.goals.keys():
-        best = utility.chance_to_beat_best(points).numpy()
-    if len(points) and utility.limits.keys() == spec.outcome_rules.keys():
-        limits = utility.log_within_limits(points, measured=True).exp().numpy()
-    return {columns.CHANCE_BEST: best.round(3), columns.CHANCE_LIMITS: limits.round(3)}
 
 
 def _control(situation: Situation, new: Floats) -> Floats:
     """The control, at the batch's shared settings. There is none in an empty batch."""
     control = situation.control[: len(new)].copy()
-    control[:, situation.shared] = new[: len(control), situation.shared]
-    passed = situation.region.checks(control)
-    if broken := [name for name, ok in passed.items() if not (ok.all() or name.endswith(" held"))]:
+    if not len(control):
+        return control
+    control[:, situation.shared] = new[:1, situation.shared]
+    passed = checks(situation.spec, control, steps=situation.region.pool is None)
+    if broken := [name for name, ok in passed.items() if not ok.all()]:
         raise SpecError(f"batch.control breaks {', '.join(broken)}. Give a recipe that is allowed.")
     return control
 
@@ -154,45 +145,3 @@ def _unused(index: pd.Index, n: int) -> pd.Index:
     if pd.api.types.is_integer_dtype(index):
         return pd.RangeIndex(index.max() + 1, index.max() + 1 + n)
     return pd.Index([f"repeat {i + 1}" for i in range(n)])
-
-
-def _notes(situation: Situation, found: int) -> list[str]:
-    spec, notes = situation.spec, []
-    if situation.model is None:
-        notes.append(
-            f"The model needs {models.MIN_RESULTS} results for each goal, so this batch "
-            + (
-                f"is a {situation.design.replace('_', ' ')} design."
-                if situation.design
-                else "spreads over the allowed recipes."
-            )
-        )
-    elif situation.unlearnable:
-        notes.append(
-            f"The results for {' and '.join(situation.unlearnable)} so far look like noise, so "
-            + (
-                "this batch explores instead of chasing an optimum."
-                if situation.blind
-                else "the other goals lead this batch."
-            )
-        )
-    elif not spec.goals:
-        notes.append("No outcome has a goal, so this batch goes where the model is least sure.")
-    elif situation.blind:
-        notes.append("A goal has too few results, so this batch spreads over the allowed recipes.")
-    if situation.model and (
-        unjudged := [n for n in spec.outcome_rules if n not in situation.utility.limits]
-    ):
-        notes.append(f"There are too few results yet to judge {' and '.join(unjudged)}.")
-    if found < situation.size and not situation.design:
-        where = (
-            "for one setting of the shared variables"
-            if situation.shared
-            else "that the rules allow"
-        )
-        left = f"only {counted(found, 'new recipe')}" if found else "no new recipe"
-        notes.append(
-            f"The space is exhausted: {left} could be found {where}. "
-            "To go on, widen the variables, loosen a rule or add candidates."
-        )
-    return notes

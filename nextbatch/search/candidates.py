@@ -1,14 +1,15 @@
 """The `suggest` stage: candidates, each with what it would be worth as the one next run."""
 
+from copy import copy
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from nextbatch import design
-from nextbatch.search.climb import Objective, climb, neighbours, values_at
-from nextbatch.search.greedy import EFFORT, Filling, log_chances, strategy_of
-from nextbatch.search.nearness import SAME, Rows, distinct, nearest
+from nextbatch.search.climb import climb, neighbours, values_at
+from nextbatch.search.greedy import EFFORT, Filling, log_chances
+from nextbatch.search.nearness import SAME, Rows, closest, distinct, nearest
 from nextbatch.search.region import Region
 from nextbatch.search.request import Request, Situation
 from nextbatch.spec import columns
@@ -40,12 +41,13 @@ def score(request: Request, model: "Model | None") -> pd.DataFrame:
 
 
 def scored_for(situation: Situation) -> Scored:
+    if situation.model is None:
+        return _designed(situation)
     if (pool := situation.request.candidates) is not None:
         rows, scores = _from_pool(situation)
         codes, index = situation.region.listed[rows], pool.index[rows]
     else:
-        region = _with_shared_setting(situation)
-        codes, scores = (_searched if situation.model else _designed)(situation, region)
+        codes, scores = _searched(situation, _with_shared_setting(situation))
         index = pd.RangeIndex(len(codes))
     # Rounded, so that a CSV file holds them exactly and `prune` chooses the same from it.
     return Scored(codes, scores.clip(-1e6).round(6), index)
@@ -53,27 +55,27 @@ def scored_for(situation: Situation) -> Scored:
 
 def _worth(situation: Situation, codes: Floats) -> Floats:
     if not situation.blind:
-        return values_at(strategy_of(situation).screen, codes)
+        return values_at(situation.strategy.screen, codes)
     gaps = nearest(situation.spec, codes, situation.taken).clip(SAME, 1e6)
     return np.log(gaps) + log_chances(situation, codes)
 
 
-def _designed(situation: Situation, region: Region) -> tuple[Floats, Floats]:
+def _designed(situation: Situation) -> Scored:
     """The initial design, scored by its run order."""
-    spec, rng = situation.spec, situation.rng(3)
-    existing = situation.taken if len(situation.taken) else None
+    spec, region, rng = situation.spec, situation.region, situation.rng(3)
+    pool, taken = situation.request.candidates, situation.taken
+    listed = pool is not None
     if kind := situation.design:
         n = situation.request.n or spec.batch.initial_size
-        held = {
-            n: v.model_copy(update={"value": region.hold[n]})
-            for n, v in spec.variables.items()
-            if n in region.hold
-        }
-        spec = spec.changed(variables=spec.variables | held)
-        codes = region.codes(design.make_design(spec, kind, n, region.sample, rng, existing).runs)
+        plan = design.make_design(spec, kind, n, region.sample, rng, taken, listed=listed)
+        codes = region.codes(plan.runs)
     else:
-        codes = design.space_filling(spec, situation.size, region.sample, rng, existing)
-    return codes, -np.arange(len(codes), dtype=float) + 0.0
+        codes = design.space_filling(spec, situation.size, region.sample, rng, taken, listed)
+    scores = 0.0 - np.arange(len(codes))
+    if pool is None:
+        return Scored(codes, scores, pd.RangeIndex(len(codes)))
+    rows = closest(spec, codes, region.listed)
+    return Scored(region.listed[rows], scores, pool.index[rows])
 
 
 def _searched(situation: Situation, region: Region) -> tuple[Floats, Floats]:
@@ -89,7 +91,7 @@ def _searched(situation: Situation, region: Region) -> tuple[Floats, Floats]:
         return codes, scores
     usable = space.allows(space.inward(codes))
     filling = Filling(situation, codes[usable], scores[usable])
-    filling.by_strategy(situation.size, strategy_of(situation), space)
+    filling.by_strategy(situation.size, copy(situation.strategy), space)
     climbed = filling.codes[usable.sum() :]
     codes, scores = np.vstack([codes, climbed]), np.append(scores, _worth(situation, climbed))
     return codes[rows := distinct(codes)], scores[rows]
@@ -122,7 +124,7 @@ def _with_shared_setting(situation: Situation) -> Region:
         return region
     codes = codes[np.argsort(-_worth(situation, codes), kind="stable")]
     if not situation.blind:
-        codes = np.vstack([_improved(situation, strategy_of(situation), codes), codes])
+        codes = np.vstack([_improved(situation, codes), codes])
     roomiest, most = region, 0
     for row in distinct(codes[:, shared])[:12]:
         settings = to_recipes(spec, codes[[row]]).iloc[0, shared].to_dict()
@@ -135,10 +137,10 @@ def _with_shared_setting(situation: Situation) -> Region:
     return roomiest
 
 
-def _improved(situation: Situation, objective: Objective, codes: Floats) -> Floats:
+def _improved(situation: Situation, codes: Floats) -> Floats:
     space = situation.region.space
     starts = space.inward(codes[: EFFORT.starts])
-    found, values = climb(space, objective, starts, EFFORT, situation.rng(6))
+    found, values = climb(space, situation.strategy, starts, EFFORT, situation.rng(6))
     return space.outward(found[np.argsort(-values, kind="stable")[:1]])
 
 

@@ -4,16 +4,49 @@
 | M | draws                             | n | other recipes                 |
 """
 
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 import numpy as np
 import torch
 from torch import Tensor
 
-if TYPE_CHECKING:
-    from nextbatch.model import Surrogate
-
 _JITTER = 1e-7
+
+
+class Posterior(Protocol):
+    """What a search needs of a `model.Surrogate`."""
+
+    @property
+    def weights(self) -> Tensor: ...
+    @property
+    def noise(self) -> Tensor: ...
+    def moments(self, X: Tensor) -> tuple[Tensor, Tensor]: ...
+    def covariance(self, X1: Tensor, X2: Tensor) -> Tensor: ...
+
+
+class Tabulated:
+    """A posterior that looks up a shortlist of recipes, since a batch returns to them often."""
+
+    def __init__(self, posterior: Posterior, codes: Tensor) -> None:
+        self._posterior, self.weights, self.noise = posterior, posterior.weights, posterior.noise
+        self._places = {row.tobytes(): i for i, row in enumerate(codes.numpy())}
+        self._means, self._variances = posterior.moments(codes)
+        self._covariance = posterior.covariance(codes, codes)
+
+    def moments(self, X: Tensor) -> tuple[Tensor, Tensor]:
+        if (rows := self._rows(X)) is None:
+            return self._posterior.moments(X)
+        return self._means.index_select(1, rows), self._variances.index_select(1, rows)
+
+    def covariance(self, X1: Tensor, X2: Tensor) -> Tensor:
+        rows, columns = self._rows(X1), self._rows(X2)
+        if rows is None or columns is None:
+            return self._posterior.covariance(X1, X2)
+        return self._covariance[:, rows[:, None], columns]
+
+    def _rows(self, codes: Tensor) -> Tensor | None:
+        rows = [self._places.get(row.tobytes()) for row in codes.numpy()]
+        return None if None in rows else torch.tensor(rows, dtype=torch.long)
 
 
 def normals(rows: int, draws: int, rng: np.random.Generator) -> Tensor:
@@ -28,7 +61,7 @@ def members(weights: Tensor, draws: int) -> Tensor:
     return torch.searchsorted(weights.cumsum(0), places).clamp_max(len(weights) - 1)
 
 
-def pooled(surrogate: "Surrogate", means: Tensor, variances: Tensor) -> tuple[Tensor, Tensor]:
+def pooled(surrogate: Posterior, means: Tensor, variances: Tensor) -> tuple[Tensor, Tensor]:
     """The mixture's mean and standard deviation `n`, from its processes' moments `S x n`."""
     mean = surrogate.weights @ means
     return mean, (surrogate.weights @ (variances + (means - mean) ** 2)).sqrt()
@@ -37,7 +70,7 @@ def pooled(surrogate: "Surrogate", means: Tensor, variances: Tensor) -> tuple[Te
 class Anchored:
     """An outcome once it is known at the anchors: exactly, or from one `measured` result each."""
 
-    def __init__(self, surrogate: "Surrogate", anchors: Tensor, measured: bool = False) -> None:
+    def __init__(self, surrogate: Posterior, anchors: Tensor, measured: bool = False) -> None:
         self.surrogate, self.anchors = surrogate, anchors
         eye = torch.eye(len(anchors), dtype=torch.float64)
         self.root = eye.expand(len(surrogate.weights), -1, -1)
@@ -68,7 +101,7 @@ class Draws:
     """
 
     def __init__(
-        self, surrogate: "Surrogate", anchors: Tensor, member: Tensor, normals: Tensor
+        self, surrogate: Posterior, anchors: Tensor, member: Tensor, normals: Tensor
     ) -> None:
         self._anchored, self._member = Anchored(surrogate, anchors), member
         self.own = normals[0, :, None]

@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from nextbatch.search.acquisition import MOST_ANCHORS, Strategy, strategy_for
+from nextbatch.search.acquisition import MOST_ANCHORS, Strategy
 from nextbatch.search.climb import Effort, climb, values_at
 from nextbatch.search.nearness import SAME, Rows, nearest
 from nextbatch.search.request import Situation
@@ -16,18 +16,9 @@ _LAST_RESORT = -1e12
 EFFORT = Effort(starts=6, steps=12, neighbours=48, rounds=2, tolerance=1e-3)
 
 
-def strategy_of(situation: Situation) -> Strategy:
-    reference = situation.pending[:0]
-    if situation.spec.batch.acquisition in ("thompson", "explore") or not situation.spec.goals:
-        reference = situation.region.sample(192, situation.rng(1))
-    return strategy_for(situation.utility, torch.tensor(situation.pending), torch.tensor(reference))
-
-
 def log_chances(situation: Situation, codes: Floats) -> Floats:
     """Of being makeable and within the limits on outcomes: all that counts in a blind search."""
-    if (model := situation.model) is None:
-        return np.zeros(len(codes))
-    utility = situation.utility
+    utility, model = situation.utility, situation.utility.model
     chances = values_at(lambda x: utility.log_within_limits(x) + model.makeable(x).log(), codes)
     return 2 * chances.clip(-1e6)  # Squared, since the emptiest places are those that break limits.
 

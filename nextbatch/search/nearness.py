@@ -36,6 +36,13 @@ def nearest(spec: Spec, these: Floats, those: Floats) -> Floats:
     return np.asarray(distances(spec, these, those).min(axis=1))
 
 
+def closest(spec: Spec, these: Floats, those: Floats) -> Rows:
+    """For each of `these`, the row of `those` that is nearest."""
+    size = max(20_000_000 // max(len(those), 1), 1)
+    parts = (these[i : i + size] for i in range(0, len(these), size))
+    return np.array([row for part in parts for row in distances(spec, part, those).argmin(1)], int)
+
+
 def _placed(spec: Spec, codes: Floats) -> tuple[Floats, Floats]:
     variables = [spec.variables[name] for name in spec.recipe_variables]
     codes = codes[:, [name in spec.recipe_variables for name in spec.variables]]

@@ -9,7 +9,7 @@ import pandas as pd
 from nextbatch.errors import InfeasibleError, SpecError
 from nextbatch.search.conflict import conflict_error, smallest_conflict
 from nextbatch.search.grid import Grid, held_codes
-from nextbatch.search.nearness import distances, distinct
+from nextbatch.search.nearness import closest, distinct
 from nextbatch.search.space import Space
 from nextbatch.spec import Setting, Spec
 from nextbatch.spec.recipes import Flags, Floats, checks, planned, to_codes
@@ -88,11 +88,11 @@ class Region:
     def snap(self, codes: Floats) -> Floats:
         """A feasible recipe for each row of `codes`: the nearest that is found."""
         if self.pool is not None:
-            return self.pool[[distances(self.spec, row[None], self.pool).argmin() for row in codes]]
+            return self.pool[closest(self.spec, codes, self.pool)]
         snapped = self.space.snap(self.space.inward(codes), np.random.default_rng(0))
         allowed = self.space.allows(snapped)
         known = np.vstack([self._known, snapped[allowed]])
-        snapped[~allowed] = known[distances(self.spec, snapped[~allowed], known).argmin(axis=1)]
+        snapped[~allowed] = known[closest(self.spec, snapped[~allowed], known)]
         return self.space.outward(snapped)
 
     def maximize(

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from nextbatch import model as models
 from nextbatch.errors import DataError, SpecError, did_you_mean
 from nextbatch.search.nearness import SAME, distinct, nearest
 from nextbatch.search.region import Region
@@ -18,6 +19,7 @@ from nextbatch.spec.recipes import Flags, Floats, to_recipes
 
 if TYPE_CHECKING:
     from nextbatch.model import Model
+    from nextbatch.search.acquisition import Strategy
     from nextbatch.search.utility import Utility
 
 
@@ -48,7 +50,7 @@ class Situation:
     """A request in codes: where to search, what is taken, and what is wanted."""
 
     def __init__(self, request: Request, model: "Model | None") -> None:
-        self.request, self.model = request, model
+        self.request, self.model = request, model or _model_of_limits(request)
         self.spec = spec = request.spec
         table = request.table
         if columns.SOURCE in table:
@@ -90,8 +92,8 @@ class Situation:
 
     @cached_property
     def design(self) -> str | None:
-        """The kind of design asked for, if this is the first batch and there is no pool."""
-        begun = self.model or len(self.made) or len(self.pending) or self.region.pool is not None
+        """The kind of design asked for, if this is the first batch."""
+        begun = self.model or len(self.made) or len(self.pending)
         return None if begun else self.spec.batch.initial_design
 
     @cached_property
@@ -100,6 +102,21 @@ class Situation:
 
         assert self.model is not None
         return Utility(self.model, self.spec, self.region.held, int(self.rng(0).integers(2**31)))
+
+    @cached_property
+    def strategy(self) -> "Strategy":
+        """For the first run of the batch."""
+        return self.new_strategy()
+
+    def new_strategy(self) -> "Strategy":
+        import torch
+
+        from nextbatch.search.acquisition import strategy_for
+
+        reference = self.pending[:0]
+        if self.spec.batch.acquisition in ("thompson", "explore") or not self.spec.goals:
+            reference = self.region.sample(128, self.rng(1))
+        return strategy_for(self.utility, torch.tensor(self.pending), torch.tensor(reference))
 
     @cached_property
     def unlearnable(self) -> list[str]:
@@ -149,3 +166,18 @@ class Situation:
             if np.isnan(code) and name in spec.recipe_variables and not variable.shared:
                 raise SpecError(f"batch.control needs a value for {name}.")
         return codes[None]
+
+
+def _model_of_limits(request: Request) -> "Model | None":
+    """Slump is known weeks before strength is, and its limit should count from then on."""
+    if not request.spec.outcome_rules:
+        return None
+    aimless = {"goal": None, "window": None, "weight": None}
+    outcomes = {name: o.model_copy(update=aimless) for name, o in request.spec.outcomes.items()}
+    spec = request.spec.changed(outcomes=outcomes)
+    goalless = not models.can_fit(request.spec, request.table)
+    return (
+        models.fit(spec, request.table)
+        if goalless and models.can_fit(spec, request.table)
+        else None
+    )

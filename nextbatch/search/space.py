@@ -51,9 +51,12 @@ class Space:
         pilot = project(grid, rules, grid.spread(rng.random((64, len(grid.low)))), grid.span**2)
         centre = np.where(rules.named & grid.numeric, grid.shares(pilot).mean(axis=0), 0.5)
         lean = np.minimum(centre, 1 - centre).clip(0.01)
-        shares = 1 - rng.random((n, len(grid.low))) ** (lean / (1 - lean))
+        rate = 1 / lean - 4 * lean  # Gives an exponential, cut off at 1, about that mean.
+        rate = rate.clip(1e-6)
+        shares = -np.log1p(rng.random((n, len(grid.low))) * np.expm1(-rate)) / rate
         codes = self._scattered(np.where(centre > 0.5, 1 - shares, shares), rng)
-        room = (codes - grid.low) * (grid.high - codes) + 1e-4 * grid.span**2
+        room = np.where(centre > 0.5, grid.high - codes, codes - grid.low) / grid.span
+        room = (room + 1e-4) * grid.span**2
         codes = self.snap(project(grid, rules, codes, room), rng)
         return np.vstack([found, codes[self.allows(codes)]])[:n]
 

@@ -9,7 +9,7 @@ import torch
 from botorch.utils.multi_objective.pareto import is_non_dominated
 from torch import Tensor
 
-from nextbatch.search.draws import Draws, members, normals
+from nextbatch.search.draws import Draws, Posterior, Tabulated, members, normals
 from nextbatch.search.goals import Hypervolume, Values, desirability, log_meets, undominated
 from nextbatch.search.nearness import distinct
 from nextbatch.search.rules import simplified
@@ -51,7 +51,7 @@ class Utility:
         """The limits on outcomes that have results enough to be judged."""
         limited = {name for rule in self.limits.values() for name in rule.names}
         self.limited = [name for name in spec.measured if name in limited]
-        self.surrogates = {
+        self.surrogates: dict[str, Posterior] = {
             name: surrogate
             for name, surrogate in model.surrogates.items()
             if name in self.goals or name in limited or not self.goals
@@ -62,7 +62,9 @@ class Utility:
         self.plain = next(iter(self.goals)) if plain else None
         """The one measured goal, if it is just to rise or fall: its score is then Gaussian."""
         self._planned = torch.from_numpy(planned(spec))
-        runs = torch.cat([s.observed for s in self.surrogates.values()]).numpy()
+        runs = torch.cat(
+            [model.surrogates[name].observed for name in self.surrogates or model.surrogates]
+        ).numpy()
         chosen = np.array([name in spec.recipe_variables for name in spec.variables])
         runs = np.where(chosen, runs, np.nan if held is None else held)
         self.runs = torch.from_numpy(runs[distinct(runs)])
@@ -116,6 +118,11 @@ class Utility:
         """Which recipes are predicted within a quarter of the results' spread of the best."""
         return undominated(self.scores(self.central(codes))[0] + 0.25, self.front)
 
+    def tabulate(self, codes: Tensor) -> None:
+        """Makes these recipes and the rivals quick to ask about, at the price of all gradients."""
+        listed = torch.cat([self.rivals, codes])
+        self.surrogates = {name: Tabulated(s, listed) for name, s in self.surrogates.items()}
+
     def sampled(
         self, codes: Tensor, names: list[str], draws: int = DRAWS, measured: bool = False
     ) -> Working:
@@ -141,7 +148,7 @@ class Utility:
             if goal.formula:
                 figure = evaluate(self.spec.formulas[name], values, torch)
                 values[name] = figure.double().expand(1, len(codes))
-        return values | {name: self.surrogates[name].to_lab(z) for name, z in working.items()}
+        return values | {name: self.model.surrogates[name].to_lab(z) for name, z in working.items()}
 
     def scores(self, values: Values) -> Tensor:
         """`M x n x K`, in standard deviations of the results: `K` is 1 except on a Pareto front."""
@@ -195,8 +202,9 @@ class Utility:
     @cached_property
     def front(self) -> Tensor:
         """The predicted scores `A x K` of the allowed runs that no other such run beats."""
-        values = self.central(self.allowed)
-        scores = self.scores(values)[0][self.meets(values)[0].expand(len(self.allowed))]
+        runs = self.allowed if self.pareto else self.rivals
+        values = self.central(runs)
+        scores = self.scores(values)[0][self.meets(values)[0].expand(len(runs))]
         return scores[is_non_dominated(scores)]
 
     @cached_property

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 import torch
 from botorch.utils.multi_objective.hypervolume import Hypervolume as ExactHypervolume
-from scipy import integrate, special, stats
+from scipy import integrate, special
 
 from nextbatch.model import fit
 from nextbatch.search import Utility
@@ -93,7 +93,7 @@ def test_gradients_agree_with_differences(model):
 def test_the_average_over_directions_is_the_hypervolume(goals):
     front = torch.tensor(np.random.default_rng(0).dirichlet(np.ones(goals), 12)) * 4
     volume = Hypervolume(front, 128, np.random.default_rng(0))
-    ball = stats.chi.pdf(1, goals) ** -1 * np.exp(-0.5) * (np.pi / 2) ** (goals / 2) / goals
+    ball = np.pi ** (goals / 2) / special.gamma(goals / 2 + 1) / 2**goals
     found = ball * volume(front.expand(128, -1, -1)).amax(1).mean()
     box = (front.amax(0) - volume.reference).prod()
     assert found * box == pytest.approx(ExactHypervolume(volume.reference).compute(front), rel=0.01)
