@@ -59,7 +59,6 @@ def serve_campaign(folder: Folder, port: int, say: Callable[[str], None]) -> Non
     )
     with ExitStack() as stack:
         if server.configured_url() is None:
-            folder.scratch.mkdir(exist_ok=True)
             local = server.start(port, home=folder.scratch / "prefect")
             stack.callback(local.stop)
             stack.enter_context(server.using(local))

@@ -16,22 +16,21 @@ def start(port: int = 0, home: Path | None = None) -> Server:
     """
     server = Server(free_port(port))
     folder = home or server.scratch
-    folder.mkdir(exist_ok=True)
+    folder.mkdir(parents=True, exist_ok=True)
+    database = folder / "prefect.db"
     settings = {
         "PREFECT_HOME": str(folder),
         "PREFECT_API_URL": f"{server.url}/api",
-        "PREFECT_SERVER_DATABASE_CONNECTION_URL": f"sqlite+aiosqlite:///{folder / 'prefect.db'}",
+        "PREFECT_SERVER_DATABASE_CONNECTION_URL": f"sqlite+aiosqlite:///{database}",
         "PREFECT_SERVER_CORS_ALLOWED_ORIGINS": server.url,
-        "PREFECT__SERVER_FINAL": "1",
     }
-    if home is None:
-        settings |= {
-            "PREFECT__SERVER_EPHEMERAL": "1",
-            "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
-            "PREFECT_SERVER_UI_ENABLED": "false",
-        }
-    app = ["--factory", "prefect.server.api.server:create_app", "--log-level", "error"]
-    server.start(["uvicorn", *app, "--host", HOST, "--port", str(server.port)], settings)
+    if home:
+        app = ["--factory", "prefect.server.api.server:create_app", "--log-level", "error"]
+        server.start(["uvicorn", *app, "--host", HOST, "--port", str(server.port)], settings)
+    else:
+        settings["PREFECT_SERVER_DATABASE_MIGRATE_ON_START"] = "false"
+        settings["PREFECT_SERVER_REGISTER_BLOCKS_ON_START"] = "false"
+        server.start(["nextbatch.flows.private", str(server.port), str(database)], settings)
     atexit.register(server.stop)
     return server
 

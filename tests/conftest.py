@@ -24,11 +24,11 @@ def data(request):
 
 
 @pytest.fixture(scope="session")
-def prefect(tmp_path_factory):
+def prefect():
     """One real Prefect server for all tests, in this process and in the commands they start."""
     from nextbatch.flows import server
 
-    shared = server.start(home=tmp_path_factory.mktemp("prefect"))
+    shared = server.start()
     with server.using(shared), pytest.MonkeyPatch.context() as patch:
         patch.setenv("PREFECT_API_URL", f"{shared.url}/api")
         yield shared.url

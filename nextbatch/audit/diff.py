@@ -11,6 +11,7 @@ from nextbatch.audit.publish import settings
 from nextbatch.audit.summary import Summary
 from nextbatch.lab import Folder
 from nextbatch.record import environment
+from nextbatch.record.tracking import CHARTED
 from nextbatch.spec import Record, columns
 from nextbatch.tasks.ingest import read_spec
 
@@ -45,6 +46,11 @@ class _Side:
             self.summary = Summary.of(lab.read_batches(then)[-1])
             self.versions = environment.read(then)
         self.settings = settings(spec)
+        self.metrics = {
+            name: value
+            for name, value in self.summary.metrics.items()
+            if CHARTED.search(name) or "/length_scale/" in name or name.endswith("/noise")
+        }
         self.checks = {
             " of ".join(filter(None, [finding.check, finding.outcome])): finding.verdict
             for finding in self.summary.findings
@@ -71,7 +77,7 @@ def diff(folder: Folder, first: int, second: int) -> Difference:
             for change in _changes(a.rows[name], b.rows[name], f"{name}, ")
         ],
         spec=_changes(a.settings, b.settings),
-        model=_changes(a.summary.metrics, b.summary.metrics),
+        model=_changes(a.metrics, b.metrics),
         checks=_changes(a.checks, b.checks),
         advice=Change(what="advice", before=a.summary.sentences, after=b.summary.sentences),
         versions=environment.differences(a.versions, b.versions),

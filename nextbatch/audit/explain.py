@@ -70,7 +70,8 @@ def explain(folder: Folder, run_id: str) -> Explanation:
 
 
 def _predicted(spec: Spec, batch: Batch, run: dict[str, Any]) -> list[str]:
-    told = [f"Its part in the batch: {run[columns.WHY]}. {batch.note}".strip()]
+    told = [f"Its part in the batch: {run[columns.WHY]}."]
+    told += [f"The batch's note: {batch.note}"] if batch.note else []
     told += [f"{spec.label(o)}: {text}." for o in spec.outcomes if (text := expected(run, o))]
     if (chance := run.get(columns.CHANCE_BEST)) is not None:
         told.append(f"Its chance of beating the best so far was {chance:.0%}.")

@@ -1,5 +1,7 @@
 """The verbs in the order that `--help` shows them, and the one place errors become exit codes."""
 
+import atexit
+import gc
 import sys
 from importlib import import_module
 from pathlib import Path
@@ -50,8 +52,18 @@ app.command(hidden=True)(stage)
 
 
 def main() -> None:
+    # Importing the libraries makes millions of objects that never die. Sweeping them, again and
+    # again and once more on the way out, would take a quarter of a command's time.
+    gc.set_threshold(500_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="nextbatch")
     except (NextbatchError, OSError) as error:
-        err.print(str(error), style="red", soft_wrap=True)
+        err.print(_sentence(error), style="red", soft_wrap=True)
         sys.exit(1)
+
+
+def _sentence(error: Exception) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+    return str(error)

@@ -67,7 +67,7 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     for row in rows:
         table.add_row(*map(_cell, row))
     natural = out.measure(table, options=out.options.update_width(10_000))
-    width = max(out.width, natural.minimum) if out.is_terminal else natural.maximum
+    width = max(out.width, natural.minimum) if out.is_terminal else natural.maximum + 1
     Console(markup=False, highlight=False, emoji=False, width=width).print(table)
 
 

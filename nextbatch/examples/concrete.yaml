@@ -18,12 +18,18 @@ features:
   water_binder: water / binder
 
 outcomes:
-  strength: {goal: maximize, unit: MPa, target: 70, smallest_difference: 1}
+  strength: {goal: maximize, unit: MPa, target: 75, limits: [0, 200], smallest_difference: 1}
 
 constraints:
   workable: {rule: water_binder >= 0.35, kind: physical}
   curing: {rule: age <= 56, kind: practical}
   carbon: {rule: 0.9 * cement + 0.08 * slag + 0.02 * fly_ash <= 270, kind: economic}
+  # "nextbatch constraints" finds the best mix against bare bounds, and asks for the missing rule.
+  # It is this one: the ingredients, over their densities, must fill a cubic metre.
+  # volume:
+  #   rule: 0.95 <= cement / 3150 + slag / 2900 + fly_ash / 2300 + water / 1000
+  #     + superplasticizer / 1100 + (coarse_aggregate + fine_aggregate) / 2650 <= 1.02
+  #   kind: physical
 
 batch: {size: 5}
 lab: {run_cost: 400, currency: EUR, turnaround_days: 56}

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 from mlflow.models import set_model
 from mlflow.pyfunc.model import PythonModel
 
@@ -13,12 +14,10 @@ from nextbatch.model import Model
 class Predictor(PythonModel):
     """Takes a data frame of recipes, as the lab writes them."""
 
-    _skip_type_hint_validation = True
-
     def load_context(self, context: Any) -> None:
         self.model = Model.from_json(Path(context.artifacts["model"]).read_text(encoding="utf-8"))
 
-    def predict(self, context: Any, model_input: Any, params: Any = None) -> Any:
+    def predict(self, context: Any, model_input: pd.DataFrame, params: Any = None) -> Any:
         return self.model.predict(as_recipes(self.model.spec, model_input))
 
 

@@ -74,7 +74,9 @@ def keep(folder: Folder, source: Folder) -> None:
 
 
 def remote(folder: Folder) -> str | None:
-    """The address of the default remote."""
+    """The address of the campaign's default remote. Without one, DVC is not even imported."""
+    if not any(b"remote" in path.read_bytes() for path in folder.root.glob(".dvc/config*")):
+        return None
     config = _config(folder)
     url = config["remote"].get(config["core"].get("remote", "").lower(), {}).get("url")
     return str(url) if url else None

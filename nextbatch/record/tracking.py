@@ -22,8 +22,16 @@ if TYPE_CHECKING:
     from mlflow import MlflowClient
 
 COMMIT = "mlflow.source.git.commit"
-CHARTED = ("results", "best_", "cv_", "chance_of_gain")
-"""The campaign's own run charts the metrics that start like this."""
+CHARTED = re.compile(r"^(results|best_|chance_of_gain|cost_|spent)|/(cv_rmse|cv_r2|coverage_95)$")
+"""The metrics that the campaign's own run charts across iterations."""
+_DEFAULTS = {
+    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
+    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
+    "MLFLOW_SQLALCHEMYSTORE_POOLCLASS": "NullPool",  # no connection may outlive a lost mlruns
+    # MLflow's own would hold a run for minutes when the server is down.
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1",
+    "MLFLOW_HTTP_REQUEST_TIMEOUT": "30",
+}
 
 
 @dataclass(frozen=True)
@@ -79,9 +87,8 @@ class Experiment(AbstractContextManager["Experiment"]):
         self.folder, self.uri = folder, uri
 
     def __enter__(self) -> "Experiment":
-        # MLflow's defaults would hold an iteration for minutes when the server is down.
-        os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "1")
-        os.environ.setdefault("MLFLOW_HTTP_REQUEST_TIMEOUT", "30")
+        for name, value in _DEFAULTS.items():
+            os.environ.setdefault(name, value)
         try:
             self.client = self._connect()
             self.id = self._find()
@@ -127,7 +134,6 @@ class Experiment(AbstractContextManager["Experiment"]):
 
         for name in ("mlflow", "alembic"):
             logging.getLogger(name).setLevel(logging.ERROR)
-        os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
         if self.uri != local_uri(self.folder) or _bookmark(self.folder, self.uri) is not None:
             return MlflowClient(self.uri)
         _create_store(self.folder)
@@ -165,7 +171,7 @@ class Experiment(AbstractContextManager["Experiment"]):
             if runs
             else self.client.create_run(self.id, time, {"kind": "campaign"}, "campaign")
         )
-        charted = [pair for pair in entry.metrics.items() if pair[0].startswith(CHARTED)]
+        charted = [pair for pair in entry.metrics.items() if CHARTED.search(pair[0])]
         self.client.log_batch(run.info.run_id, _metrics(charted, time, step))
         self.client.set_terminated(run.info.run_id, end_time=time)
 
@@ -190,7 +196,6 @@ def _save_model(model: Path, requirements: tuple[str, ...], into: Path) -> None:
             python_model=str(Path(__file__).with_name("pyfunc.py")),
             artifacts={"model": str(model)},
             pip_requirements=list(requirements),
-            signature=False,
         )
 
 
@@ -205,7 +210,7 @@ def _create_store(folder: Folder) -> None:
     shutil.rmtree(folder.mlruns / "artifacts", ignore_errors=True)
     for mark in folder.mlruns.glob("logged-*"):
         mark.unlink()
-    # Made under another name, because MLflow keeps its connections to a path open for good.
+    # Made under another name, because MLflow sets up a path only once in a process.
     with TemporaryDirectory(dir=folder.mlruns, ignore_cleanup_errors=True) as scratch:
         aside = Folder(Path(scratch))
         aside.mlruns.mkdir()
