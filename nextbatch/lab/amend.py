@@ -9,7 +9,7 @@ import pandas as pd
 
 from nextbatch.errors import DataError, did_you_mean
 from nextbatch.lab.book import Book
-from nextbatch.lab.cells import FAILURES, SPOILED, Cell, plain, result, same, text_of
+from nextbatch.lab.cells import SPOILED, Cell, plain, result, same, text_of
 from nextbatch.lab.changes import fresh_id, testing_name
 from nextbatch.lab.fields import locate
 from nextbatch.lab.findings import outside
@@ -23,6 +23,7 @@ from nextbatch.lab.schema import validate
 from nextbatch.lab.table import goal_age
 from nextbatch.spec import Spec, columns
 from nextbatch.spec.batch import MAX_BATCH
+from nextbatch.spec.outcomes import FAILURES
 
 Given = Mapping[str, Cell | None]
 
@@ -111,7 +112,7 @@ def fail(
     age: float | None = None,
     outcome: str | None = None,
 ) -> Receipt:
-    """`how` is "could not be made", "spoiled" or "not made"; `age` and `outcome` go with spoiled."""
+    """`how` is "could not be made", "not made", or "spoiled", which may be said of one test."""
     book = Book(folder, spec)
     run, how = book.find(run_id), _failure(how)
     if how == SPOILED:

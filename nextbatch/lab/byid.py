@@ -6,7 +6,7 @@ from nextbatch.errors import did_you_mean
 from nextbatch.lab.batches import ISSUED_ID
 from nextbatch.lab.book import IDS
 from nextbatch.lab.cells import same, text_of
-from nextbatch.lab.matching import Evidence
+from nextbatch.lab.matching import NEAR, Evidence
 from nextbatch.lab.rows import Row
 from nextbatch.lab.runs import Run, Testing, Values
 from nextbatch.spec import columns
@@ -92,7 +92,7 @@ class ById:
         """The run and the row of the ledger that this one goes into; None for a new one."""
         evidence = self.evidence
         options = []
-        for run in runs[:1] + runs[1:][-50:]:
+        for run in runs[:1] + runs[1:][-NEAR:]:
             there = self._free(run, row) or self.book.at(run, row.age)
             testing = there[0] if there else None
             conflicts = testing.conflicts(row.results) if testing else []

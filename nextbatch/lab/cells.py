@@ -9,12 +9,13 @@ from typing import Any, Literal
 
 import pandas as pd
 
+from nextbatch.spec.outcomes import FAILURES
+
 Cell = float | str
 Mark = Literal[".", ",", "either", "point if it fits"]
 """The decimal mark. The last reads 1.250 as a fraction, but cannot tell what 1,250 is."""
 
-UNMAKEABLE, SPOILED, NOT_MADE = FAILURES = ("could not be made", "spoiled", "not made")
-"""What may stand in a result's place."""
+UNMAKEABLE, SPOILED, NOT_MADE = FAILURES
 
 _FAILURES = {word: word for word in FAILURES} | {
     "unmakeable": UNMAKEABLE,
@@ -25,6 +26,7 @@ _FAILURES = {word: word for word in FAILURES} | {
 _BLANKS = {"", "-", "--", "–", "—", "?", "na", "n/a", "n.a.", "#n/a", "nan", "null", "none"}
 _BLANKS |= {"pending", "tbd", "not measured", "not tested"}
 _TYPOGRAPHY = str.maketrans({"−": "-", "–": "-", "≤": "<", "≥": ">", "’": "'"})
+_TYPOGRAPHY |= {wide: chr(wide - 0xFEE0) for wide in range(0xFF01, 0xFF5F)}  # full-width forms
 _WRITTEN = {
     mark: re.compile(
         rf"[-+]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{group} ']\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}})"
@@ -39,7 +41,8 @@ _GUARDED = re.compile(r"^'(?=[-+=@])")
 def text_of(cell: Any) -> str:
     """A cell as text, without the ".0" that a spreadsheet gives a whole number."""
     if isinstance(cell, str):
-        return _GUARDED.sub("", cell.strip().strip("\u200b\ufeff"))
+        text = cell if cell.isascii() else unicodedata.normalize("NFC", cell).strip("\u200b\ufeff")
+        return _GUARDED.sub("", text.strip())
     if cell is None or cell is pd.NA or cell is pd.NaT or cell != cell:
         return ""
     if isinstance(cell, datetime) and cell.time() == time():

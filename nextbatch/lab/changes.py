@@ -111,11 +111,11 @@ class Changes:
         for key, cell in row.values.items():
             holder = book.holder(testing, key)
             old = holder.values.get(key)
-            if old == cell:
+            if old == cell or (key in book.results and cell == run.status):
                 continue
             if holder is run and same(cell, run.plan.get(key)) and not (old and self.revert):
                 continue
-            if old is None and holder is run and key in run.plan and book.has_results(run):
+            if old is None and holder is run and key in run.plan and self._was_measured(run):
                 old = run.plan[key]
             if same(old, cell) or (key.startswith(EXTRA) and alike(old, cell)):
                 continue
@@ -129,6 +129,10 @@ class Changes:
             if old is not None:
                 was[key] = old
         return given, was
+
+    def _was_measured(self, run: Run) -> bool:
+        """Until its first result, an amount that differs from the plan corrects nothing."""
+        return any(t.entry and t.values.keys() & self.book.results for t in run.testings.values())
 
     def _note(self, row: Row, run: Run, given: Mapping[str, Cell], was: Mapping[str, Cell]) -> None:
         self.corrections += [

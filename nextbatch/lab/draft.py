@@ -14,11 +14,13 @@ import pandas as pd
 
 from nextbatch.lab import relations
 from nextbatch.lab.cells import plain
-from nextbatch.lab.fields import Field, locate
+from nextbatch.lab.fields import Field
 from nextbatch.lab.files import read_bytes, read_grid
 from nextbatch.lab.params import Params, identifier
-from nextbatch.lab.survey import Seen, Survey, blank_is_zero, survey, unit_of
+from nextbatch.lab.survey import Seen, Survey, survey, unit_of
 from nextbatch.spec import parse_spec
+from nextbatch.spec.evaluate import evaluate
+from nextbatch.spec.expression import Node, parse
 from nextbatch.spec.recipes import Floats
 
 USUAL_AGE = 28.0
@@ -31,10 +33,7 @@ def draft_params(
     """The text of a params.yaml under which the file can be added."""
     path, wanted = Path(path), {outcome: Field(outcome, (outcome,))}
 
-    def score(row: list[str]) -> int:
-        return any(locate(wanted, row)) and sum(map(bool, row)) > 1
-
-    found = survey(read_grid(read_bytes(path), path.name, score, sheet=sheet), outcome)
+    found = survey(read_grid(read_bytes(path), path.name, wanted, sheet=sheet), outcome)
     names: dict[str, str] = {}
     for column in (found.outcome, *found.variables):
         names[column.heading] = _name(column, [found.outcome, *found.variables], names)
@@ -71,7 +70,7 @@ def _variables(params: Params, found: Survey, names: dict[str, str]) -> None:
     amounts = {
         n: c.numbers for n, c in columns.items() if c.numbers is not None and c is not found.age
     }
-    recipes = pd.DataFrame(amounts).fillna(0.0).drop_duplicates()[:2000]
+    recipes = pd.DataFrame(amounts).dropna().drop_duplicates()[:2000]
     numbers = {name: recipes[name].to_numpy(float) for name in amounts}
     ratios = [
         n for n in numbers if re.search(r"/|ratio|\bper\b", columns[n].heading.replace("kg/m", ""))
@@ -105,17 +104,19 @@ def _variables(params: Params, found: Survey, names: dict[str, str]) -> None:
 
 def _settings(params: Params, column: Seen, step: float | None, is_age: bool) -> dict[str, Any]:
     if column.numbers is None:
-        spellings = {"".join(text.casefold().split()): text for text in column.texts[::-1]}
-        is_formula = all(len(text) <= 3 or text.upper().count("C") > 1 for text in column.texts)
-        return {"choices": sorted(set(column.texts) if is_formula else spellings.values())}
-    values = np.unique(column.numbers.fillna(0.0))
+        # "Acme" and "acme" are one supplier, but CO is not Co, nor one SMILES another.
+        texts = column.texts.value_counts().index[::-1]
+        is_word = re.compile(r"[^\W\d]$|[-\w .]{4,}$")
+        spellings = {"".join(t.casefold().split()) if is_word.match(t) else t: t for t in texts}
+        return {"choices": sorted(spellings.values())}
+    values = np.unique(column.numbers.dropna())
     if (is_age and len(values) <= FEW_AGES) or (values.tolist() == [0, 1] and step == 1):
         return {"values": values.tolist()}
     step = step or relations.step_of(values)
     low, high = _outwards(values, step)
-    if blank_is_zero(column):
+    if column.blank_is_zero:
         params.note("variables", f'CHECK: a blank under "{column.heading}" is taken as zero.')
-    return {"min": low, "max": high, "step": step, "blank": 0 if blank_is_zero(column) else None}
+    return {"min": low, "max": high, "step": step, "blank": 0 if column.blank_is_zero else None}
 
 
 def _outwards(values: Floats, step: float) -> tuple[float, float]:
@@ -139,7 +140,10 @@ def _rules(
     alike = {
         n: numbers[n] for n, u in zip(loose, units, strict=True) if u == max(units, key=units.count)
     }
-    ranges = {name: (name, numbers[name]) for name in features}
+    known = dict(numbers)
+    for name, formula in features.items():
+        known[name] = evaluate(parse(formula, {n: Node("name", name=n) for n in known}, {}), known)
+    ranges = {name: (name, known[name]) for name in features}
     if steady := relations.steady_total(alike):
         ranges["total"] = (" + ".join(steady.parts), np.array([steady.low, steady.high]))
     for name, formula in features.items():
@@ -159,9 +163,9 @@ def _rules(
 
 
 def _only_with(columns: dict[str, Seen], amounts: list[str]) -> Iterator[tuple[str, str]]:
-    """An ingredient that is in every recipe but those of one category, as gravel is not in mortar."""
+    """An ingredient that is in all recipes but one category's, as gravel is not in mortar."""
     for name, amount in product([n for n, c in columns.items() if c.numbers is None], amounts):
-        values, texts = columns[amount].values.fillna(0.0), columns[name].texts
+        values, texts = columns[amount].values, columns[name].texts
         without = set(texts[values == 0])
         enough = min((values == 0).sum(), (values > 0).sum()) >= relations.FEWEST
         if enough and len(without) == 1 and not without & set(texts[values != 0]):

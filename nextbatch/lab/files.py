@@ -5,7 +5,7 @@ import io
 import re
 import zipfile
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice, zip_longest
 from pathlib import Path
@@ -13,6 +13,8 @@ from typing import Any
 
 from nextbatch.errors import DataError, did_you_mean
 from nextbatch.lab.cells import Mark, text_of
+from nextbatch.lab.fields import Field, locate, same_unit, split_unit
+from nextbatch.spec.load import to_text
 
 MAX_BYTES = 200_000_000
 MAX_ROWS = 250_000
@@ -27,8 +29,7 @@ _UNIT_ROW = re.compile(
 )
 
 Rows = list[list[Any]]
-Score = Callable[[list[str]], int]
-"""How many of a row's cells are headings that the reader looks for."""
+Fields = Mapping[str, Field]
 
 
 @dataclass(frozen=True)
@@ -53,40 +54,39 @@ def read_bytes(path: Path) -> bytes:
     return path.read_bytes()
 
 
-def decode(content: bytes, name: str) -> str:
-    from charset_normalizer import from_bytes
-
-    text = from_bytes(content).best()
+def decode(content: bytes, name: str, expected: Collection[str] = ()) -> str:
+    text = to_text(content, expected)
     if text is None:
         raise DataError(f"{name} is neither text nor a workbook. Save it as CSV or .xlsx.")
-    return str(text).lstrip("\ufeff")
+    return text
 
 
 def read_grid(
     content: bytes,
     name: str,
-    score: Score,
+    fields: Fields,
     *,
     sheet: str | None = None,
     max_rows: int = MAX_ROWS,
 ) -> Grid:
-    """The table whose heading row scores best, without titles, empty rows and totals."""
+    """The table that has most of the fields, without titles, empty rows and totals."""
     mark: Mark = "point if it fits"
     if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        sheet, rows = _best_sheet(_sheets(content, name), name, score, sheet)
+        sheet, rows = _best_sheet(_sheets(content, name), name, fields, sheet)
     else:
         _check_size(name, max(content.count(b"\n"), content.count(b"\r")) // 2, 1, max_rows)
-        separator, rows = _split(decode(content, name), name, max_rows)
+        words = [w for f in fields.values() for w in (*f.headings, *f.choices) if not w.isascii()]
+        separator, rows = _split(decode(content, name, words), name, max_rows)
         sheet, mark = None, "either" if separator == ";" else mark
     if not any(map(any, rows)):
         raise DataError(f"{name} is empty.")
-    top = _heading_row(rows, score)[1]
+    top = _heading_row(rows, fields)[1]
     headings = [" ".join(text_of(cell).split()) for cell in rows[top]]
     _check_size(name, len(rows) - top - 1, len(headings), max_rows)
     if top + 1 < len(rows) and _is_units(units := [text_of(cell) for cell in rows[top + 1]]):
         top += 1
         headings = [
-            f"{heading} ({unit})" if (unit := typed.strip("()[]-– ")) else heading
+            _with_unit(heading, typed.strip("()[]-– "))
             for heading, typed in zip_longest(headings, units[: len(headings)], fillvalue="")
         ]
     numbers, skipped = _body(rows, top, headings, name)
@@ -166,13 +166,13 @@ def _check_unpacked(archive: zipfile.ZipFile, name: str) -> None:
 
 
 def _best_sheet(
-    sheets: dict[str, Rows], name: str, score: Score, chosen: str | None
+    sheets: dict[str, Rows], name: str, fields: Fields, chosen: str | None
 ) -> tuple[str, Rows]:
     if chosen is not None:
         if chosen not in sheets:
             raise DataError(f'{name} has no sheet "{chosen}". {did_you_mean(chosen, sheets)}')
         return chosen, sheets[chosen]
-    scores = {title: _heading_row(rows, score)[0] for title, rows in sheets.items() if rows}
+    scores = {title: _heading_row(rows, fields)[0] for title, rows in sheets.items() if rows}
     if not scores:
         raise DataError(f"{name} is empty.")
     best = max(scores, key=scores.__getitem__)
@@ -185,14 +185,22 @@ def _best_sheet(
     return best, sheets[best]
 
 
-def _heading_row(rows: Rows, score: Score) -> tuple[int, int]:
-    """The best score and the first row with it; among equals, the first that is not a title."""
+def _heading_row(rows: Rows, fields: Fields) -> tuple[int, int]:
+    """The most fields that a row names, and the first such row that is not a title."""
     texts = [[text_of(cell) for cell in row] for row in rows[:TITLE_ROWS]]
     widths = [sum(map(bool, row)) for row in texts]
     ranks = [
-        (score(row), 2 * width > max(widths)) for row, width in zip(texts, widths, strict=True)
+        (
+            sum(map(len, locate(fields, row))) * (width >= min(max(widths), 2)),
+            2 * width > max(widths),
+        )
+        for row, width in zip(texts, widths, strict=True)
     ]
     return max(ranks)[0], ranks.index(max(ranks))
+
+
+def _with_unit(heading: str, unit: str) -> str:
+    return heading if not unit or same_unit(unit, split_unit(heading)[1]) else f"{heading} ({unit})"
 
 
 def _is_units(row: list[str]) -> bool:
@@ -213,7 +221,9 @@ def _body(
             filled = [text for cell in row if (text := text_of(cell))]
             if not filled or row == rows[top]:
                 continue
-            is_remark = len(filled) == 1 and width > 1 and re.search(r"^#|\w\W? \w+ ", filled[0])
+            is_remark = (
+                len(filled) == 1 and width > 1 and re.search(r"^#|^```|\w\W? \w+ ", filled[0])
+            )
             if is_remark or _SUMMARY.fullmatch(filled[0]):
                 skipped.append(number)
                 continue

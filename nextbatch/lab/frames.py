@@ -12,7 +12,7 @@ from nextbatch.errors import DataError
 from nextbatch.lab.cells import UNMAKEABLE, size
 from nextbatch.lab.fields import LAB_ID, Field, fields_of
 from nextbatch.lab.files import MAX_RECIPES, MAX_ROWS, Grid, read_bytes, read_grid
-from nextbatch.lab.report import Column, Report, read_report, scorer, unknown_choice
+from nextbatch.lab.report import Column, Report, read_report, unknown_choice
 from nextbatch.lab.table import build_table, goal_age, meanings
 from nextbatch.spec import Setting, Spec, columns
 
@@ -49,7 +49,7 @@ def frame_grid(frame: pd.DataFrame, name: str) -> Grid:
 
 
 def _read(spec: Spec, path: Path, fields: Mapping[str, Field], max_rows: int) -> Report:
-    grid = read_grid(read_bytes(path), path.name, scorer(fields), max_rows=max_rows)
+    grid = read_grid(read_bytes(path), path.name, fields, max_rows=max_rows)
     return read_report(grid, fields, spec.lab.decimal)
 
 

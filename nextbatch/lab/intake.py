@@ -18,7 +18,7 @@ from nextbatch.lab.findings import outside
 from nextbatch.lab.folder import Folder
 from nextbatch.lab.ledger import Line, Receipt, append, write_whole
 from nextbatch.lab.matching import ByRecipe, Changed, Evidence
-from nextbatch.lab.report import Report, listed, read_report, scorer
+from nextbatch.lab.report import Report, listed, read_report
 from nextbatch.lab.rows import Row, extra_columns, read_rows, take_weighings
 from nextbatch.lab.schema import validate
 from nextbatch.lab.sheets import weighing
@@ -52,7 +52,7 @@ def add(
     content, name = read_bytes(Path(path)), Path(path).name
     book = Book(folder, spec)
     fields = book.fields | {one.key: one for one, _ in weighing(spec).values()}
-    grid = read_grid(content, name, scorer(fields), sheet=sheet)
+    grid = read_grid(content, name, fields, sheet=sheet)
     report = read_report(grid, fields, decimal or spec.lab.decimal)
     take_weighings(report, book)
     validate(report, book, confirm=confirm)
@@ -166,9 +166,7 @@ def _notes(changes: Changes) -> list[str]:
             'To go back to one, use "nextbatch correct".'
         )
     if changes.unused:
-        notes.append(
-            f"Kept, but unused while withdrawn: the results of {listed('run', list(changes.unused))}."
-        )
+        notes.append(f"Kept, but unused while withdrawn: {listed('run', list(changes.unused))}.")
     if report.grid.skipped:
         notes.append(f"Left out as totals or remarks: {listed('row', report.grid.skipped)}.")
     if not changes.touched:

@@ -75,14 +75,16 @@ def read_ledger(folder: Folder) -> list[Entry]:
                 check_format(line, Folder.ledger)
                 if "run" in line:
                     events.setdefault(line["entry"], {})[line["n"]] = line
-                else:
+                elif line.keys() >= {"order", "time", "act", "events"}:
                     heads[line["entry"]] = line
+                else:
+                    raise KeyError("order")
         except RecordError:
             raise
         except (ValueError, KeyError, TypeError) as error:
             raise _damaged(f"line {number} cannot be read") from error
     for name in events.keys() | heads.keys():
-        if name not in heads or len(events.get(name, ())) != heads[name].get("events"):
+        if name not in heads or len(events.get(name, ())) != heads[name]["events"]:
             raise _damaged(f"lines of entry {name} are missing")
     ordered = sorted(heads.values(), key=lambda head: (head["order"], head["time"], head["entry"]))
     return [

@@ -21,6 +21,8 @@ Changed = Literal["correction", "repeat"] | None
 Key = tuple[Any, ...]
 
 
+NEAR = 50
+"""How many runs of one recipe, or under one id, are weighed for each row."""
 _LABEL = re.compile(r"(^#|mix|run|batch|sample|trial|exp)(id|no|name|number)$|date|^#(lot|batch)")
 
 
@@ -54,6 +56,10 @@ class Evidence:
         self.paired[row], self.taken[testing] = testing, row
         self._agreed[testing.entry] += 1
         self._last = (max(self._last[0], row.place), max(self._last[1], testing.place))
+
+    def part(self, row: Row) -> None:
+        del self.taken[testing := self.paired.pop(row)]
+        self._agreed[testing.entry] -= 1
 
     def write(self, row: Row, run: Run, testing: Testing | None) -> None:
         testing = self.changes.write(row, run, testing)
@@ -114,6 +120,7 @@ class ByRecipe:
         report, spec = evidence.changes.report, self.book.spec
         self.names = [name for name in spec.recipe_variables if name in report.places]
         self.runs: dict[Key, dict[Run, None]] = defaultdict(dict)
+        self.free: dict[Key, deque[Run]] = {}
         self.masks: dict[tuple[str, ...], None] = {}
         for run in self.book.runs.values() if rows else ():
             if run not in claimed:
@@ -147,14 +154,18 @@ class ByRecipe:
             for row in rows:
                 if row not in evidence.paired and (found := self._agreeing(row, index, wholly)):
                     evidence.agree(row, found)
-        for row in rows:
-            testing = evidence.paired.get(row)
-            if testing and (clashes := evidence.clashes(row, testing)):
-                question = f"this is run {testing.run.id} with another id, or a repeat of it."
-                if not evidence.is_resaved(testing, paired=True) or (
-                    clashes[-1] in IDS and not evidence.ask(row, clashes[-1], question)
-                ):
-                    del evidence.paired[row], evidence.taken[testing]
+        for row in [row for row in rows if row in evidence.paired and self._is_repeat(row)]:
+            evidence.part(row)
+
+    def _is_repeat(self, row: Row) -> bool:
+        """Whether an id, a date or a lot shows that equal results belong to two runs."""
+        evidence, testing = self.evidence, self.evidence.paired[row]
+        if not (clashes := evidence.clashes(row, testing)):
+            return False
+        if not evidence.is_resaved(testing, paired=True):
+            return True
+        question = f"this is run {testing.run.id} with another id, or a repeat of it."
+        return clashes[-1] in IDS and not evidence.ask(row, clashes[-1], question)
 
     def _index(self) -> dict[Key, deque[Testing]]:
         index: dict[Key, deque[Testing]] = defaultdict(deque)
@@ -202,9 +213,22 @@ class ByRecipe:
         for testing in evidence.old:
             if testing not in evidence.taken and evidence.is_resaved(testing):
                 self.absent[self._signature(testing.values)].append(testing)
-        # Rows with results choose first, so that a blank one cannot take their place.
+        # A row that was blank and still is keeps its place. Other blank rows choose last.
+        for trial in unknown:
+            if not any(row.results for row in trial):
+                self._keep_blank(trial[0])
         trials.sort(key=lambda trial: not any(row.results for row in trial))
         return [row for trial in trials for row in self._settle(trial)]
+
+    def _keep_blank(self, row: Row) -> None:
+        evidence = self.evidence
+        for run in self._candidates(row):
+            blank = not any(map(evidence.has_results, run.testings.values()))
+            for testing in self.book.at(run, row.age) if blank and not run.plan else ():
+                if not evidence.clashes(row, testing):
+                    evidence.paired[row], evidence.taken[testing] = testing, row
+                    self.claimed.add(run)
+                    return
 
     def _signature(self, values: Mapping[str, Cell]) -> Key:
         return tuple(rounded(values.get(key)) for key in self.book.results)
@@ -220,7 +244,7 @@ class ByRecipe:
             twins = trials[ids if any(ids) else self._key(row.values, self.names)]
             # Twins come run by run, or age by age.
             near = [last] if twins and last is twins[-1] and len(twins[0]) > 1 else []
-            last = next((t for t in (*near, *twins[-50:]) if t and row.age not in t), None)
+            last = next((t for t in (*near, *twins[-NEAR:]) if t and row.age not in t), None)
             if last is None:
                 twins.append(last := {})
                 order.append(last)
@@ -286,15 +310,15 @@ class ByRecipe:
         return self.rivals[testing.entry] > self.evidence.siblings(testing)
 
     def _candidates(self, row: Row) -> Iterator[Run]:
-        """The free runs of this recipe: the newest few, where a recipe has very many."""
+        """The unclaimed runs of this recipe, or the likeliest of them if there are very many."""
         for key in self._keys(row):
-            runs = self.runs[key]
-            near = list(islice(reversed(runs), 50))
-            for run in reversed(near):
-                if run in self.claimed:
-                    del runs[run]
-                elif self._is_open(run, row):
-                    yield run
+            if key not in self.free:
+                free = (run for run in self.runs[key] if run not in self.claimed)
+                self.free[key] = deque(sorted(free, key=lambda run: not self.book.awaited(run)))
+            while self.free[key] and self.free[key][0] in self.claimed:
+                self.free[key].popleft()
+            near = islice((run for run in self.free[key] if run not in self.claimed), NEAR)
+            yield from (run for run in near if self._is_open(run, row))
 
     def _is_open(self, run: Run, row: Row) -> bool:
         if row.results and self.book.status(run):
@@ -318,7 +342,7 @@ class ByRecipe:
         evidence = self.evidence
         if not any(map(is_value, row.results.values())) or row.values.keys() & set(IDS):
             return None
-        for testing in self.absent.get(self._signature(row.results), ())[:50]:
+        for testing in self.absent.get(self._signature(row.results), ())[:NEAR]:
             run = testing.run
             if testing in evidence.taken or run is not (home or run):
                 continue

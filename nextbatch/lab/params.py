@@ -58,7 +58,10 @@ def _flow(value: Any) -> str:
     is_plain = isinstance(value, str) and re.fullmatch(r"[A-Za-z][-\w/()+*=<>. ]*(?<! )", value)
     if is_plain and value.casefold() not in ("true", "false", "null", "yes", "no", "on", "off"):
         return str(value)
-    return json.dumps(value, ensure_ascii=not str(value).isprintable())
+    if isinstance(value, str) and '"' in value and value.isprintable():
+        return "'" + value.replace("'", "''") + "'"
+    text = json.dumps(value, ensure_ascii=False)
+    return "".join(c if c.isprintable() else f"\\U{ord(c):08x}" for c in text)
 
 
 def identifier(heading: str, taken: Collection[str]) -> str:

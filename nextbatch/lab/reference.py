@@ -38,7 +38,7 @@ def resolve(spec: Spec, root: Path) -> Spec:
 
 def _descriptors(spec: Spec, variable: Field, path: Path) -> dict[str, dict[str, float]]:
     """One column names the choices; each column with a number for every choice describes them."""
-    grid = read_grid(read_bytes(path), path.name, lambda row: 0)
+    grid = read_grid(read_bytes(path), path.name, {variable.key: variable})
     named = [[variable.read(cell) for cell in column] for column in grid.columns]
     key = max(range(len(named)), key=lambda p: len(set(named[p]) & set(variable.choices)))
     if missing := [f'"{choice}"' for choice in variable.choices if choice not in named[key]]:
@@ -49,17 +49,24 @@ def _descriptors(spec: Spec, variable: Field, path: Path) -> dict[str, dict[str,
         raise DataError(f"{path.name} has more than one row for {listed('choice', twice)}.")
     rows = [named[key].index(choice) for choice in variable.choices]
     every = (cell for column in grid.columns for cell in column)
-    mark = MARKS.get(spec.lab.decimal) or decimal_mark(every) or grid.mark
-    found = {}
+    mark = decimal_mark(every) or grid.mark
+    found, report = {}, Report(grid, {h: Field(h, (h,)) for h in grid.headings}, {})
     for place, heading in enumerate(grid.headings):
         if place == key or not heading:
             continue
-        one = Field(heading, (heading,))
-        amounts, faults = read_column(one, [grid.columns[place][row] for row in rows], mark)
+        one = report.fields[heading]
+        amounts, faults = read_column(
+            one,
+            [grid.columns[place][row] for row in rows],
+            MARKS.get(spec.lab.decimal) or decimal_mark(grid.columns[place]) or mark,
+        )
         if not np.isnan(amounts).any():
             found[heading] = amounts
-        elif doubts := {(rows[i], heading): t for i, t in faults.items() if "ambiguous" in t}:
-            Report(grid, {heading: one}, {}, problems=dict(doubts.items())).refuse_if_faulty()
+        for i, text in faults.items():
+            # A column of words describes nothing, but a slip among numbers must not drop theirs.
+            if "ambiguous" in text or 2 * len(faults) <= len(rows):
+                report.fault([rows[i]], heading, text)
+    report.refuse_if_faulty()
     if not found:
         raise DataError(f"{path.name} has no column with a number for each of {variable.key}.")
     return {

@@ -88,10 +88,10 @@ def steady_total(numbers: Numbers) -> Total | None:
         if len(parts) > 2 and all(numbers[name].min() >= 0 for name in parts):
             total = np.sum([numbers[name] for name in parts], axis=0)
             ratio = total.var() / sum(numbers[name].var() for name in parts)
-            if len(total) >= 3 * FEWEST and ratio < 0.25:
+            if len(total) >= 3 * FEWEST and ratio < 0.4:
                 found.append(
                     (
-                        total.std() / total.mean(),
+                        -len(parts),
                         Total(parts, float(total.min()), float(total.max())),
                     )
                 )

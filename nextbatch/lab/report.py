@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from nextbatch.errors import DataError, did_you_mean
 from nextbatch.lab.cells import Mark, decimal_mark, text_of
 from nextbatch.lab.fields import Field, locate
-from nextbatch.lab.files import Grid, Score
+from nextbatch.lab.files import Grid
 
 ASK = "Say which with --changed correction or --changed repeat."
 MAX_LINES = 200
@@ -92,10 +92,6 @@ def unknown_choice(text: str, one: Field) -> str:
         f'"{text}" is not one of the choices. {did_you_mean(text, one.choices)} '
         f"If it is new, add it to the choices of {one.key} in params.yaml."
     )
-
-
-def scorer(fields: Mapping[str, Field]) -> Score:
-    return lambda row: sum(map(len, locate(fields, row)))
 
 
 def read_report(grid: Grid, fields: Mapping[str, Field], decimal: str | None = None) -> Report:

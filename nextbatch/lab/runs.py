@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from nextbatch.lab.cells import FAILURES, SPOILED, Cell, same
+from nextbatch.lab.cells import SPOILED, Cell, same
 from nextbatch.lab.ledger import Line
+from nextbatch.spec.outcomes import FAILURES
 
 WITHDRAWN, VETOED = "withdrawn", "vetoed"
 EXTRA = "#"

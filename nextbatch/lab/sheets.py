@@ -18,7 +18,7 @@ from nextbatch.lab.fields import LAB_ID, Field, split_unit
 from nextbatch.lab.files import read_grid
 from nextbatch.lab.folder import Folder
 from nextbatch.lab.ledger import write_whole
-from nextbatch.lab.report import read_report, scorer
+from nextbatch.lab.report import read_report
 from nextbatch.lab.runs import VETOED, Run
 from nextbatch.spec import Spec, columns
 
@@ -96,7 +96,7 @@ def write_sheets(folder: Folder, spec: Spec, batch: Batch) -> list[Path]:
 
 def _shows(path: Path, book: Book, runs: list[Run]) -> bool:
     try:
-        grid = read_grid(path.read_bytes(), path.name, scorer(book.fields))
+        grid = read_grid(path.read_bytes(), path.name, book.fields)
     except DataError:
         return False
     values = read_report(grid, book.fields).values

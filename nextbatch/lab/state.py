@@ -49,7 +49,12 @@ class State:
         values = self._variables(rows) | self._results(rows)
         made = np.array([testing is not None for _, testing in rows], dtype=bool)
         table = build_table(spec, values | ({} if made.all() else {columns.MADE: made}))
-        table = table[table[list(spec.measured)].notna().any(axis=1) | ~made]
+        table = table[table[list(spec.measured)].notna().any(axis=1) | ~made].copy()
+        for name, v in spec.variables.items():
+            if v.observed and not made.all():
+                # Nothing was observed of a recipe that could not be made: any usual value will do.
+                usual = [*table[name].mode(), v.choices[0] if v.choices else sum(v.bounds) / 2]
+                table.loc[~table[columns.MADE] & table[name].isna(), name] = usual[0]
         self._require(table, list(spec.variables))
         return table.reset_index(drop=True)
 

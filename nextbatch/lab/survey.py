@@ -13,8 +13,12 @@ from nextbatch.lab.fields import Field, locate, split_unit
 from nextbatch.lab.files import Grid
 from nextbatch.lab.report import Report, read_column
 
+SLIPS = 0.1
+"""A column with no more gaps than this is still a variable, and `add` points them out."""
+
 _ID = re.compile(
-    r"\b(id|ids|name|sample|specimen|label|index|unnamed)\b|^(run|mix|exp\w*|trial|test|batch|row|no|nr)( (no|nr|number|order|code))?$|^$"
+    r"\b(id|ids|name|sample|specimen|label|index|unnamed)\b|^$|"
+    r"^(run|mix|exp\w*|trial|test|batch|row|no|nr)( (no|nr|number|order|code))?$"
 )
 _NOTE = re.compile(
     r"\b(notes?|comments?|remarks?|description|date|operator|technician|who|lot|status|why|order|timestamp)\b"
@@ -43,6 +47,7 @@ class Seen:
     """None unless nearly all its cells are numbers."""
     odd: list[str]
     """The cells of a column of numbers that are none."""
+    blank_is_zero: bool = False
 
     @property
     def words(self) -> str:
@@ -69,6 +74,8 @@ class Survey:
 
 
 def survey(grid: Grid, outcome: str) -> Survey:
+    if not grid.rows:
+        raise DataError(f"{grid.name} has headings, but no rows to draft params.yaml from.")
     places, doubts = locate({outcome: Field(outcome, (outcome,))}, grid.headings)
     if outcome not in places:
         problem = f'there is no column "{outcome}". {did_you_mean(outcome, grid.headings)}'
@@ -80,13 +87,15 @@ def survey(grid: Grid, outcome: str) -> Survey:
     rest = [column for column in seen if not _belongs_to_outcome(column, found)]
     names, late = [], []
     for column in rest:
+        is_late = grid.headings.index(column.heading) > places[outcome]
+        if not is_late and not column.odd:
+            _fill_blanks(column)
         if why := _why_not(column, Counter(grid.headings)[column.heading] > 1):
             found.left_out[column.heading] = why
             names += [column] * ("id" in why.split())
         elif twin := next((c for c in found.variables if _is_twin(column, c)), None):
             found.left_out[column.heading] = f'looks like "{twin.heading}" in another unit'
         else:
-            is_late = grid.headings.index(column.heading) > places[outcome]
             (late if is_late else found.variables).append(column)
     in_front = len(found.variables) > 1 or len(found.variables) >= len(late) > 0
     for column in late:
@@ -158,14 +167,16 @@ def _why_not(column: Seen, is_twice: bool) -> str:
     reasons = (
         (values.empty, "is empty"),
         (is_twice, "is the heading of more than one column"),
-        ((_ID.search(column.words) and (values.nunique() > n / 8)) or counts_up, "looks like an id"),
+        (
+            (_ID.search(column.words) and (values.nunique() > n / 8)) or counts_up,
+            "looks like an id",
+        ),
         (_NOTE.search(column.words) or not column.words, "looks like notes, kept for the record"),
         (values.nunique() == 1 and len(values) == n > 1, f"is always {text_of(values.min())}"),
-        (_COMPUTED.search(column.words), "looks computed: give it as an outcome with a formula"),
+        (_COMPUTED.search(column.words), "looks computed: it could be an outcome with a formula"),
         (_MEASURED.search(column.words), "looks measured: it could be another outcome"),
         (column.numbers is None and values.nunique() > max(n / 2, 4), "looks like an id or notes"),
-        (len(values) < n and not blank_is_zero(column), f"has no value in {n - len(values)} rows"),
-        (column.odd, f'has text among its numbers, such as "{"".join(column.odd[:1])}"'),
+        (len(values) < (1 - SLIPS) * n, f"has no value in {n - len(values)} of {n} rows"),
     )
     return next((why for applies, why in reasons if applies), "")
 
@@ -177,10 +188,11 @@ def _is_twin(column: Seen, other: Seen) -> bool:
     return same_name and column.numbers.rank().corr(other.numbers.rank()) > 0.8
 
 
-def blank_is_zero(column: Seen) -> bool:
+def _fill_blanks(column: Seen) -> None:
     """An ingredient is often left blank where it was not used."""
     numbers = column.numbers
-    return numbers is not None and numbers.isna().mean() >= 0.15 and numbers.min() > 0
+    if numbers is not None and numbers.isna().mean() > SLIPS and numbers.min() > 0:
+        column.numbers, column.blank_is_zero = numbers.fillna(0.0), True
 
 
 def _is_set(column: Seen) -> bool:
@@ -196,7 +208,7 @@ def _recipes(variables: list[Seen]) -> "pd.Series[int]":
 def _is_age(column: Seen, variables: list[Seen]) -> bool:
     """Named like an age, and one recipe has rows at several. A reaction's time is a setting."""
     others = [other for other in variables if other is not column]
-    if column.numbers is None or not others or column.numbers.isna().any():
+    if column.numbers is None or not others:
         return False
     named = _AGE.search(column.words) or (_TIME.search(column.words) and 28 in set(column.numbers))
     return bool(named and np.mean(column.numbers.groupby(_recipes(others)).nunique() > 1) > 0.2)

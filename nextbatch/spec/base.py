@@ -72,6 +72,8 @@ class Section(BaseModel):
 def _unknown(key: object, known: list[str]) -> str:
     if isinstance(key, int):
         return f'a comma cuts "{key}" off a number. Write 0.5 and 1250, not 0,5 and 1,250.'
+    if ":" in str(key):
+        return f'put a space after the colon in "{key}".'
     return f'unknown key "{key}". {did_you_mean(str(key), known)}'
 
 

@@ -148,6 +148,18 @@ class Spec(Section):
         return self
 
     @model_validator(mode="after")
+    def _check_headings(self) -> Self:
+        owners = {
+            name: name for name, q in (self.variables | self.measured).items() if not q.column
+        }
+        for part, quantities in (("variables", self.variables), ("outcomes", self.measured)):
+            for name, quantity in quantities.items():
+                if quantity.column and owners.setdefault(quantity.column, name) != name:
+                    problem = f'"{quantity.column}" is the heading of {owners[quantity.column]}.'
+                    raise MisplacedError(problem, part, name, "column")
+        return self
+
+    @model_validator(mode="after")
     def _check_references(self) -> Self:
         for name, rule in self.rules.items():
             if not rule.is_condition:

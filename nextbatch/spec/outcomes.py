@@ -1,10 +1,14 @@
 """Outcomes, which are measured or computed, and the constraints on recipes and outcomes."""
 
+import re
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PositiveFloat, model_validator
 
 from nextbatch.spec.base import AnySpelling, Scale, Section
+
+FAILURES = ("could not be made", "spoiled", "not made")
+"""What may stand in a result's place."""
 
 
 class Outcome(Section):
@@ -59,6 +63,14 @@ class Outcome(Section):
             raise ValueError("write a window or limits as [low, high].")
         if self.scale == "logit" and not self.limits:
             raise ValueError("a logit scale needs limits, such as [0, 100].")
+        for code, meaning in self.codes.items():
+            is_number = re.fullmatch(r"([<>]=? ?)?-?\d*\.?\d+(e[-+]?\d+)?", meaning)
+            if not is_number and meaning not in FAILURES:
+                words = ", ".join(f'"{word}"' for word in FAILURES)
+                raise ValueError(
+                    f'the code {code} cannot mean "{meaning}". Give a number, a bound such as '
+                    f'"<0.5", or one of {words}.'
+                )
         return self
 
 
