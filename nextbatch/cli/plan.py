@@ -2,21 +2,24 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from nextbatch.cli.output import Json, campaign, print_json, print_table, say, working
-from nextbatch.cli.results import _pairs as pairs
+from nextbatch.cli.output import Json, campaign, pairs, print_json, print_table, say, working
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from nextbatch.design import Design, Sigma
+    from nextbatch.design import Design, Sigma, Units
+    from nextbatch.design.comparison import Comparison
     from nextbatch.design.groups import GroupPlan
     from nextbatch.design.staged import StagedPlan
+    from nextbatch.lab import State
     from nextbatch.spec import Spec
+    from nextbatch.spec.recipes import Floats
 
 _ALIASES_SHOWN = 12
 _KINDS = (
@@ -65,12 +68,10 @@ def design(
     from nextbatch.design import KINDS, Options, make_design
     from nextbatch.design.options import kind_named
     from nextbatch.search import Region
-    from nextbatch.spec import columns
-    from nextbatch.spec.recipes import to_codes
 
     with _usage():
-        is_optimal = KINDS[kind_named(kind)].family == "optimal"
-    if augment and not is_optimal:
+        family = KINDS[kind_named(kind)].family
+    if augment and family != "optimal":
         raise typer.BadParameter("--augment needs an optimal kind, such as d_optimal.")
     if out and (out.exists() or out.suffix.lower() != ".csv"):
         raise typer.BadParameter(f"--out needs a new file that ends in .csv, not {out}.")
@@ -80,7 +81,7 @@ def design(
         centre_points=centre_points,
         replicates=replicates,
         levels=levels,
-        at={name: list(map(str.strip, text.split(","))) for name, text in pairs(at or []).items()},
+        at={name: list(map(str.strip, text.split(","))) for name, text in pairs(at).items()},
         resolution=resolution,
         reduction=reduction,
         form=form,
@@ -88,21 +89,38 @@ def design(
     )
     here = campaign(context)
     spec, state = here.spec, here.state()
-    made = state.table[state.table.get(columns.MADE, True) | (not augment)]
-    made = made.drop_duplicates(columns.RUN_ID)
-    taken = [made, state.pending] + [state.avoid] * (not augment)
-    existing = np.vstack([to_codes(spec, rows) for rows in taken])
+    existing = _taken(spec, state, family) if augment or family != "optimal" else None
     with working("Laying out the design"), _usage():
-        region = Region(spec, pairs(hold or []), here.pool())
+        region = Region(spec, pairs(hold), here.pool())
         rng = np.random.default_rng(spec.seed if seed is None else seed)
-        counted = existing if augment or not is_optimal else None
-        plan = make_design(spec, kind, runs, region.sample, rng, counted, options)
+        plan = make_design(spec, kind, runs, region.sample, rng, existing, options)
+    vetoed = set(state.avoid[spec.recipe_variables].itertuples(index=False))
+    recipes = enumerate(plan.runs[spec.recipe_variables].itertuples(index=False), 1)
+    warned = (f"Run {i} is a recipe that was vetoed." for i, run in recipes if run in vetoed)
+    plan = replace(plan, notes=(*plan.notes, *warned))
     if out:
         _write_sheet(out, spec, plan.runs)
     if as_json:
         print_json(vars(plan) | {"file": out})
     else:
         _show_design(spec, plan, out)
+
+
+def _taken(spec: "Spec", state: "State", family: str) -> "Floats":
+    """The runs so far. A recipe that failed or was vetoed informs no effect, but it is a place
+    that a space-filling design should keep away from."""
+    import numpy as np
+
+    from nextbatch.spec.columns import MADE, RUN_ID
+    from nextbatch.spec.recipes import to_codes
+
+    runs = state.table.drop_duplicates(RUN_ID)
+    taken = [runs, state.pending[~state.pending[RUN_ID].isin(runs[RUN_ID])]]
+    if family == "filling":
+        taken.append(state.avoid)
+    elif MADE in runs:
+        taken[0] = runs[runs[MADE]]
+    return np.vstack([to_codes(spec, rows) for rows in taken])
 
 
 def _write_sheet(path: Path, spec: "Spec", runs: "pd.DataFrame") -> None:
@@ -122,7 +140,7 @@ def _write_sheet(path: Path, spec: "Spec", runs: "pd.DataFrame") -> None:
     ]
     observed = [name for name, variable in spec.variables.items() if variable.observed]
     fields = fields_of(spec)
-    labels = [name for name in runs if name not in fields and runs[name].dtype != bool]
+    labels = [name for name in runs.columns if name not in fields and runs[name].dtype != bool]
     keys = [RUN_ID, ORDER, *labels, *(key for key in fields if key != RUN_ID)]
     sheet = [
         SheetColumn(
@@ -143,14 +161,16 @@ def _show_design(spec: "Spec", plan: "Design", out: Path | None) -> None:
     runs = runs[[name for name in runs if runs[name].dtype != bool or runs[name].any()]]
     say(f"{plan.kind}: {counted(len(runs), 'run')}, to be made in this order.\n", style="bold")
     rows = runs.astype(object).to_numpy().tolist()
-    print_table(["run", *map(spec.label, runs)], [[i, *row] for i, row in enumerate(rows, 1)])
+    print_table(
+        ["run", *map(spec.label, runs.columns)], [[i, *row] for i, row in enumerate(rows, 1)]
+    )
     say()
     if merit := plan.efficiency:
         say(
             f"For a model of {counted(len(plan.effects), 'term')}: D-efficiency "
-            f"{figure(merit.d)}%, A {figure(merit.a)}%, G {figure(merit.g)}%; average prediction variance "
-            f"{figure(merit.average_variance)} sigma squared; "
-            f"{counted(merit.residual_freedom, 'run')} left to measure the noise."
+            f"{figure(merit.d)}%, A {figure(merit.a)}%, G {figure(merit.g)}% (100% needs no rules "
+            f"and no squares); average prediction variance {figure(merit.average_variance)} sigma "
+            f"squared; {counted(merit.residual_freedom, 'run')} left to measure the noise."
         )
     for note in plan.notes:
         say(note)
@@ -188,9 +208,6 @@ def power(
 ) -> None:
     """How many runs a difference needs, and what a budget can detect. Needs no campaign."""
     from nextbatch import design as planning
-    from nextbatch.design.ttest import check_positive
-    from nextbatch.errors import did_you_mean
-    from nextbatch.lab.folder import Folder
 
     if sum(given is not None for given in (runs, budget, effect, compare)) > 1:
         raise typer.BadParameter("Give only one of --runs, --budget, --effect and --compare.")
@@ -198,68 +215,92 @@ def power(
         raise typer.BadParameter("With --effect, each factor has its own size: leave out --delta.")
     with _usage():
         standard, units = planning.Standard(alpha, chance, one_sided), planning.Units("", run_cost)
-        noise: float | Sigma | None = sigma
-        notes: list[str] = []
-        unvaried = {}
-        if compare or outcome or Folder(context.obj).params.exists():
+        known = _Known(sigma, units)
+        if compare or outcome or _in_campaign(context.obj):
             here = campaign(context)
             spec, table = here.spec, here.table()
-            outcome = outcome or next(
-                n for n in [*spec.goals, *spec.measured] if n in spec.measured
-            )
-            if outcome not in spec.measured:
-                hint = did_you_mean(outcome, spec.measured)
-                raise typer.BadParameter(f'"{outcome}" is not a measured outcome. {hint}')
-            price = run_cost or spec.lab.run_cost
-            units = planning.Units(spec.unit(outcome), price, spec.lab.currency)
-            own = _campaign_sigma(spec, table, outcome)
-            noise = own if sigma is None else sigma
-            if own and own.source == "repeats" and sigma is not None:
-                notes.append(f"Without --sigma the campaign's own is used. {own.words(units.unit)}")
-            unvaried = planning.never_varied(spec, table)
-        if noise is None:
+            known = _from_campaign(spec, table, outcome, known)
+        if (noise := known.sigma) is None:
             raise typer.BadParameter(
                 "Give --sigma, the standard deviation between repeats of one recipe: there are no "
                 "repeats here to measure it from."
             )
-        if budget is not None:
-            check_positive(budget=budget)
-            if not units.run_cost:
-                raise typer.BadParameter("--budget needs --run-cost, or run_cost in params.yaml.")
-            runs = int(budget / units.run_cost + 1e-9)
-        answer: Any
-        if compare and outcome:
-            answer = planning.compare_recipes(spec, table, outcome, compare, noise, delta, standard)
-            tables = [[{"runs": ", ".join(g.runs), "mean": g.mean} for g in answer.groups]]
+        if compare and known.outcome:
+            found = planning.compare_recipes(
+                spec, table, known.outcome, compare, noise, delta, standard
+            )
+            rows = [{"runs": group.runs, "mean": group.mean} for group in found.groups]
+            _show_answer(found, [rows], known, as_json)
         elif effect:
-            answer = planning.plan_stages(noise, _sizes(effect), standard, units)
-            tables = _stage_tables(answer)
+            staged = planning.plan_stages(noise, _sizes(effect), standard, known.units)
+            _show_answer(staged, _stage_tables(staged), known, as_json)
         else:
-            answer = planning.plan_groups(noise, delta, runs, standard, units)
-            tables = _group_tables(answer)
-    if unvaried:
+            runs = runs if budget is None else known.units.affordable(budget)
+            plan = planning.plan_groups(noise, delta, runs, standard, known.units)
+            _show_answer(plan, _group_tables(plan), known, as_json)
+
+
+@dataclass(frozen=True)
+class _Known:
+    """What the options, and then the campaign if there is one, bring to a question of power."""
+
+    sigma: "float | Sigma | None"
+    units: "Units"
+    outcome: str | None = None
+    never_varied: dict[str, float | str] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+
+def _in_campaign(root: Path) -> bool:
+    if not (root / "params.yaml").exists():  # Importing `lab` would double the time taken.
+        return False
+    from nextbatch.lab import Folder
+
+    return Folder(root).identity.exists()
+
+
+def _from_campaign(
+    spec: "Spec", table: "pd.DataFrame", outcome: str | None, given: _Known
+) -> _Known:
+    from nextbatch.design import Sigma, Units, never_varied
+    from nextbatch.errors import did_you_mean
+    from nextbatch.model import repeatability
+
+    outcome = outcome or next(n for n in [*spec.goals, *spec.measured] if n in spec.measured)
+    if outcome not in spec.measured:
+        hint = did_you_mean(outcome, spec.measured)
+        raise typer.BadParameter(f'"{outcome}" is not a measured outcome. {hint}')
+    units = Units(spec.unit(outcome), given.units.run_cost or spec.lab.run_cost, spec.lab.currency)
+    sigma: float | Sigma | None = spec.outcomes[outcome].noise
+    measured, notes = repeatability(spec, table, outcome), []
+    # Repeats that agree to the last digit are copies of a row, not a process without noise.
+    if measured and measured[0] > 1e-9 * table[outcome].abs().max():
+        sigma = Sigma.from_repeats(*measured)
+        if given.sigma is not None:
+            notes.append(f"Without --sigma the campaign's own is used. {sigma.words(units.unit)}")
+    if unvaried := never_varied(spec, table):
         settings = ", ".join(f"{name} ({_short(value)})" for name, value in unvaried.items())
         notes.append(f"Never varied, so of unknown effect: {settings}.")
+    return _Known(
+        sigma if given.sigma is None else given.sigma, units, outcome, unvaried, (*notes,)
+    )
+
+
+def _show_answer(
+    answer: "GroupPlan | StagedPlan | Comparison",
+    tables: list[list[dict[str, Any]]],
+    known: _Known,
+    as_json: bool,
+) -> None:
     if as_json:
-        more = {"outcome": outcome, "unit": units.unit, "never_varied": unvaried, "notes": notes}
-        print_json(answer.model_dump() | more)
+        more = {key: getattr(known, key) for key in ("outcome", "never_varied", "notes")}
+        print_json(answer.model_dump() | {"unit": known.units.unit} | more)
         return
-    say(" ".join([answer.summary, *notes]))
+    say(" ".join([answer.summary, *known.notes]))
     for rows in tables:
         keys = [key for key, value in rows[0].items() if value is not None]
         say()
         print_table(keys, [[_short(row[key], key) for key in keys] for row in rows])
-
-
-def _campaign_sigma(spec: "Spec", table: "pd.DataFrame", outcome: str) -> "Sigma | None":
-    from nextbatch.design import Sigma
-    from nextbatch.model import repeatability
-
-    measured, declared = repeatability(spec, table, outcome), spec.outcomes[outcome].noise
-    # Repeats that agree to the last digit are copies of a row, not a process without noise.
-    if measured and measured[0] > 1e-9 * table[outcome].abs().max():
-        return Sigma.from_repeats(*measured)
-    return Sigma(value=declared) if declared else None
 
 
 def _sizes(typed: list[str]) -> dict[str, float]:

@@ -79,7 +79,7 @@ def fractional_factorial(space: Space, n: int | None, options: Options) -> Layou
         name = _ROMAN.get(resolution, "above VIII")
         note = f"1/{2**k // len(signs):,} of the full factorial, with resolution {name}: "
         note += f"{_MEANING[min(resolution, 5)]}."
-    return _factorial(space, np.where(signs < 0, *ends.T), note)
+    return _factorial(space, np.where(signs < 0, ends[:, 0], ends[:, 1]), note)
 
 
 def _fewest(k: int, resolution: int) -> int:
@@ -131,7 +131,7 @@ def plackett_burman(space: Space, n: int | None, options: Options) -> Layout:
         signs = pbdesign(4 * ((n or least) // 4) - 1)[:, : len(ends)]
     except ValueError:
         raise OptionError("plackett_burman has every multiple of 4 up to 112 runs.") from None
-    return _factorial(space, np.where(signs < 0, *ends.T))
+    return _factorial(space, np.where(signs < 0, ends[:, 0], ends[:, 1]))
 
 
 def central_composite(space: Space, n: int | None, options: Options) -> Layout:

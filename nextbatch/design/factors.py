@@ -50,7 +50,7 @@ class Factor:
     def evenly(self, shares: Floats) -> Floats:
         """Settings from shares in [0, 1). Each of a few levels is equally likely."""
         if self.variable.values or self.unordered or len(self.levels) < 100:
-            return self.levels[(shares * len(self.levels)).astype(int)]
+            return self.levels.take((shares * len(self.levels)).astype(int))
         return self.nearest(self.amounts(2 * shares - 1))
 
     def spaced(self, count: int) -> Floats:

@@ -113,8 +113,11 @@ def centres(space: Space, count: int, options: Options) -> Floats:
     for _, factor in pairs:
         middle[:, factor.column] = factor.amounts(np.zeros(1))
     for mixture in space.mixtures:
-        parts = len(mixture.parts)
-        middle[:, mixture.columns] = mixture.amounts(np.full((1, parts), 1 / parts))
+        pure = mixture.amounts(np.eye(len(mixture.parts)))
+        whole = (pure.diagonal() <= [part.levels[-1] + 1e-9 for part in mixture.parts]).all()
+        middle[:, mixture.columns] = (pure if whole else space.pool[:, mixture.columns]).mean(
+            axis=0
+        )
     turns = np.array(list(islice(cycle(product(*(f.levels for f in flat))), count)))
     mean = space.blank(count)
     mean[:, space.columns] = space.pool[:, space.columns].mean(axis=0)

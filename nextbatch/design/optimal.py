@@ -100,6 +100,9 @@ class _Search:
     def _information(self) -> Floats:
         return np.asarray(self.prior + self.X.T @ (self.W @ self.X))
 
+    def _inverse(self) -> Floats:
+        return np.asarray(np.linalg.inv(self._information()), dtype=float)
+
     def _losses(self, information: Floats) -> Floats:
         """The log of the criterion, for matrices `... x p x p`; a change is a relative one."""
         if self.B is None:
@@ -110,7 +113,7 @@ class _Search:
         hard = list(self.problem.hard)
         easy = [j for j in self.space.columns if j not in hard]
         for rows in np.array_split(np.arange(len(self.X)), 1 + self.X.size // 4000):
-            A = np.linalg.inv(self._information())
+            A = self._inverse()
             tried, matrix, usable = self._candidates(rows, easy)
             usable &= (tried[..., hard] == self.codes[rows][:, None, hard]).all(axis=2)
             usable &= (tried != self.codes[rows, None])[..., easy].any(axis=2)
@@ -139,7 +142,7 @@ class _Search:
             return A
         self.codes[i], self.X[i] = codes[k], new[k]
         if not 1e-2 < ratio[k] < 1e2:  # Near a singular design, an update would lose its digits.
-            return np.linalg.inv(self._information())
+            return self._inverse()
         U = np.array([dA[k], gA + w * dA[k]])
         return np.asarray(A + U.T @ (np.array([[hh[k], -dh[k]], [-dh[k], dd[k]]]) / ratio[k]) @ U)
 

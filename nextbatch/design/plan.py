@@ -61,11 +61,12 @@ def make_design(
     space = whole if kind == "split_plot" and options.blocks else whole.as_one_batch(n or 0, known)
     if not space.factors:
         raise OptionError("Nothing is left to vary: the holds and the rules allow one recipe.")
-    layout = _laid_out(space, kind, n, known, options, rng)
+    family = KINDS[kind].family
+    augmented = whole.comparable(known) if family == "optimal" else known[:0]
+    layout = _laid_out(space, kind, n, known if family == "filling" else augmented, options, rng)
     if not len(layout.codes):
         raise InfeasibleError("The space is exhausted: every allowed recipe has been run.")
     _require_feasible(space, kind, layout.codes, options)
-    counted_too = known if KINDS[kind].family == "optimal" else known[:0]
     judged = space.narrowed(studied(space, options)) if options.at else space
     wanted, wider = _models(judged, kind, options)
     if options.blocks and options.blocks > 1 and layout.blocks is None:
@@ -73,12 +74,12 @@ def make_design(
             raise OptionError(f"{len(layout.codes)} runs cannot fill {options.blocks} blocks.")
         layout = replace(layout, blocks=divide(layout.codes, wider, options.blocks, rng))
     plots = layout.blocks if kind == "split_plot" else None
-    merit = efficiency(wanted, layout.codes, counted_too, judged.pool, plots)
-    classical = KINDS[kind].family in ("factorial", "surface", "optimal") and not space.mixtures
-    blocks = None if plots is not None or len(counted_too) else layout.blocks
-    every = np.vstack([layout.codes, counted_too])
-    notes = [*layout.notes, *_cautions(whole, space, kind, n, len(layout.codes), len(counted_too))]
-    if merit is None and (KINDS[kind].family != "filling" or options.effects):
+    merit = efficiency(wanted, layout.codes, augmented, judged.pool, plots)
+    classical = family in ("factorial", "surface", "optimal") and not space.mixtures
+    blocks = None if plots is not None or len(augmented) else layout.blocks
+    every = np.vstack([layout.codes, augmented])
+    notes = [*layout.notes, *_cautions(whole, space, kind, n, len(layout.codes), len(augmented))]
+    if merit is None and (family != "filling" or options.effects):
         notes.append(f"These runs cannot estimate all {len(wanted)} terms of the effects.")
     return Design(
         kind=kind,

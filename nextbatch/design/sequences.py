@@ -36,7 +36,7 @@ def sequence(space: Space, kind: str, n: int, existing: Floats, rng: np.random.G
             break
         size = min(math.ceil(size * n / max(len(codes), 1)) + 1, _MOST_POINTS)
     if kind == "hammersley" and len(codes) > n:  # Its first points would miss one end of a range.
-        return codes[np.linspace(0, len(codes) - 1, n).astype(int)]
+        return codes.take(np.linspace(0, len(codes) - 1, n).astype(int), axis=0)
     return codes[:n]
 
 

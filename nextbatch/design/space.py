@@ -90,6 +90,12 @@ class Space:
             existing = existing[np.isin(existing[:, factor.column], factor.levels)]
         return existing[~np.isnan(existing[:, self.columns]).any(axis=1)]
 
+    def comparable(self, existing: Floats) -> Floats:
+        """The runs that were made with each held variable where it is held now."""
+        names = [name for name in self.spec.recipe_variables if name in self.fixed]
+        held = np.isin([*self.spec.variables], names)
+        return np.asarray(existing[np.isclose(existing, self.pool[0])[:, held].all(axis=1)])
+
     def fresh(self, codes: Floats, existing: Floats) -> Flags:
         """Which rows repeat neither an earlier row nor an existing run."""
         chosen = np.isin([*self.spec.variables], self.spec.recipe_variables)

@@ -122,6 +122,14 @@ class Units:
     def cost(self, runs: int) -> float | None:
         return runs * self.run_cost if self.run_cost else None
 
+    def affordable(self, budget: float) -> int:
+        check_positive(budget=budget)
+        if not self.run_cost:
+            raise OptionError(
+                "A budget needs --run-cost, or run_cost in params.yaml's lab section."
+            )
+        return int(budget / self.run_cost + 1e-9)
+
     def runs(self, runs: int) -> str:
         """Such as "34 runs (13,600 EUR)"."""
         cost = self.cost(runs)
