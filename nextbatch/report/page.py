@@ -1,19 +1,72 @@
-"""The page."""
+"""The page: its words and tables as HTML, and its figures as compressed JSON for its script."""
 
-from html import escape
+import json
+import zlib
+from base64 import b64encode
+from functools import cache
+from importlib.resources import files
+from typing import TYPE_CHECKING, Any
 
 from nextbatch.report.contents import Contents
 
+if TYPE_CHECKING:
+    from nextbatch.report.atlas import Atlas
+
+_SLOT = '<script id="plotly" type="application/octet-stream">'
+
 
 def render(contents: Contents) -> str:
-    """The whole page but for Plotly's script."""
-    title = escape(f"{contents.spec.name or 'Campaign'}, iteration {contents.iteration}")
-    return (
-        f'<!doctype html><meta charset="utf-8"><title>{title}</title><h1>{title}</h1>'
-        f"<p>{escape(contents.advice.stop.summary)}</p>{contents.batch.to_html(index=False)}"
+    """The whole page but for Plotly's script, which would add megabytes to every iteration."""
+    from jinja2 import Environment, PackageLoader, StrictUndefined
+
+    from nextbatch.report import accuracy, headline, style, tables
+    from nextbatch.report.decks import record_decks
+    from nextbatch.report.runs import Runs
+    from nextbatch.spec import words
+
+    runs = Runs(contents.spec, contents.table, contents.issued)
+    atlas = _atlas(contents)
+    decks = record_decks(contents, runs) | (atlas.decks() if atlas else {})
+    figures = {"template": style.TEMPLATE, "decks": {k: d.figures for k, d in decks.items() if d}}
+    templates = Environment(
+        loader=PackageLoader("nextbatch.report", "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    names: dict[str, Any] = {"words": words, "tables": tables, "decks": decks}
+    templates.globals |= names
+    return templates.get_template("page.html").render(
+        contents=contents,
+        spec=contents.spec,
+        runs=runs,
+        atlas=atlas,
+        headline=headline,
+        latest_record=accuracy.latest_record,
+        figures=_packed(json.dumps(figures, separators=(",", ":"), allow_nan=False).encode()),
     )
 
 
 def standalone(page: str) -> str:
-    """The page with Plotly's script in it."""
-    return page
+    """The page with Plotly's script in it, so that it opens anywhere, offline."""
+    return page.replace(_SLOT, _SLOT + _plotly(), 1)
+
+
+def _atlas(contents: Contents) -> "Atlas | None":
+    if contents.model is None:
+        return None
+    from nextbatch.report.atlas import Atlas
+    from nextbatch.report.landscape import landscape_of
+
+    return Atlas(landscape_of(contents))
+
+
+@cache
+def _plotly() -> str:
+    return _packed((files("plotly") / "package_data" / "plotly.min.js").read_bytes())
+
+
+def _packed(text: bytes) -> str:
+    """Browsers inflate this themselves. Base64 also keeps any text from closing its element."""
+    return b64encode(zlib.compress(text)).decode()

@@ -1,0 +1,109 @@
+"""The prediction, its uncertainty or the acquisition over two variables."""
+
+from functools import cached_property
+
+import numpy as np
+
+from nextbatch.report import style
+from nextbatch.report.sections import ACQUISITION, PREDICTION, UNCERTAINTY, Section, hatching
+from nextbatch.report.style import Figure, Part
+
+_SHADES = {
+    PREDICTION: ("#f6f9f1", "#b5dcd0", "#5aadb0", "#1b7488"),
+    UNCERTAINTY: ("#faf8fc", "#d9d2ea", "#aa9dd0", "#7563b0"),
+    ACQUISITION: ("#fffdf5", "#fbe8b0", "#f2c261", "#d99420"),
+}
+"""Each runs from light to dark, and so survives a grey printer."""
+_RUN = style.marker("circle", 5, "white", style.INK)
+
+
+def colouring(section: Section, show: str, outcome: str) -> Part:
+    """A trace's colour scale and its key."""
+    shades = _SHADES[show]
+    title = {"text": style.plain(section.title(show, outcome)), "side": "right"}
+    return {
+        "colorscale": [[i / (len(shades) - 1), shade] for i, shade in enumerate(shades)],
+        "colorbar": {"title": title, "thickness": 10, "outlinewidth": 0, "xpad": 4, "ypad": 0},
+    }
+
+
+def marks(section: Section) -> list[tuple[str, np.ndarray, Part, np.ndarray]]:
+    """The name, places `n x k`, marker and labels of the runs, the batch and the anchor."""
+    landscape = section.landscape
+    runs, batch = landscape.runs, slice(style.MOST_POINTS)
+    rows = style.thinned(len(runs))
+    kinds = (
+        (style.some("Runs", len(rows), len(runs)), runs.codes[rows], _RUN, runs.ids[rows]),
+        ("Next batch", landscape.batch[batch], style.DIAMOND, landscape.batch_ids[batch]),
+        ("Reference recipe", landscape.anchor[None], style.STAR, np.array(["Reference recipe"])),
+    )
+    return [(name, section.places(codes), *rest) for name, codes, *rest in kinds if len(codes)]  # type: ignore[misc]
+
+
+class Map:
+    """The figures of one plane. They share its masks and marks."""
+
+    def __init__(self, section: Section) -> None:
+        self.section = section
+
+    def figure(self, show: str, outcome: str) -> Figure:
+        x, y = (axis.layout() | {"showgrid": False} for axis in self.section.axes)
+        return style.chart([self.field(show, outcome), *self.masks, *self.marks], x, y)
+
+    def field(self, show: str, outcome: str) -> Part:
+        section = self.section
+        values, (x, y) = section.values(show, outcome), section.positions(section.ticks)
+        # The colours are spent on what can be made.
+        low, high = style.extent(
+            values[section.allowed] if section.allowed.any() else values, margin=0
+        )
+        trace = colouring(section, show, outcome) | {
+            "x": style.numbers(x),
+            "y": style.numbers(y),
+            "z": style.numbers(values.T, 3),
+            "zmin": low,
+            "zmax": high,
+            "hovertemplate": "<b>%{z:,.4~r}</b> at %{x}, %{y}<extra></extra>",
+        }
+        font = {"size": 11, "color": style.INK}
+        if section.tiled:
+            digits = "%{z:,.3~r}" if high - low < 20 else "%{z:,.0f}"
+            return trace | {
+                "type": "heatmap",
+                "xgap": 2,
+                "ygap": 2,
+                "texttemplate": digits,
+                "textfont": font,
+            }
+        return trace | {
+            "type": "contour",
+            "ncontours": 10,
+            "contours": {"showlabels": True, "labelfont": font},
+            "line": {"color": "rgba(28,38,48,0.3)", "width": 0.6},
+        }
+
+    @cached_property
+    def masks(self) -> list[Part]:
+        edges = self.section.masks.items()
+        return [hatching(n, *self.section.positions(edge.T)) for n, edge in edges if len(edge)]
+
+    @cached_property
+    def marks(self) -> list[Part]:
+        traces = []
+        for rank, (name, places, marker, labels) in enumerate(marks(self.section)):
+            trace = style.points(name, *self._aside(places, rank).T, marker, labels)
+            if self.section.tiled:
+                trace["hovertemplate"] = "%{text}<extra></extra>"
+            traces.append(trace)
+        return traces
+
+    def _aside(self, places: np.ndarray, rank: int) -> np.ndarray:
+        """Within a tile, the marks keep clear of its number and of each other."""
+        across, up = (bool(axis.choices) for axis in self.section.axes)
+        spread = (np.arange(len(places)) * 0.618 + 0.5) % 1 - 0.5
+        return places + np.column_stack(
+            [
+                across * (0.6 * spread if up else 0 * spread + (0.3 if rank else -0.3)),
+                up * np.full(len(places), 0.3 if rank else -0.3),
+            ]
+        )

@@ -1,0 +1,80 @@
+"""One outcome against one variable, with the others at the anchor."""
+
+import numpy as np
+
+from nextbatch.model.results import results_of
+from nextbatch.report import style
+from nextbatch.report.sections import Section, hatching
+from nextbatch.report.style import Figure, Part
+from nextbatch.spec.recipes import Floats
+
+_FAINT = style.marker("circle", 5, "rgba(93,105,116,0.45)", "rgba(0,0,0,0)")
+
+
+def slice_of(section: Section, outcome: str, ends: list[float] | None = None) -> Figure:
+    """`ends` is the range of the outcome's axis, for slices that are to be compared."""
+    (axis,), landscape = section.axes, section.landscape
+    (x,) = section.positions(section.ticks)
+    mean, low, high = (section.figures(f"{outcome}_{part}") for part in ("mean", "low", "high"))
+    ends = ends or outcome_range([section], outcome)
+    traces = [
+        hatching(name, axis.position(edge[:, 0]), ends[0] + edge[:, 1] * (ends[1] - ends[0]))
+        for name, edge in section.masks.items()
+        if len(edge)
+    ]
+    ids, codes, values = _results(section, outcome)
+    rows = style.thinned(len(ids))
+    label, aside = style.some("Runs", len(rows), len(ids)), 0.2 * bool(axis.choices)
+    traces.append(
+        style.points(label, axis.place(codes[rows]) + aside, values[rows], _FAINT, ids[rows])
+    )
+    if axis.choices:
+        curve = style.points("Prediction", x, mean, style.DOT)
+        traces.append(curve | {"error_y": style.bars(mean, low, high, style.TEAL)})
+    else:
+        traces += [style.band("95% interval", x, low, high), style.line("Prediction", x, mean)]
+    traces += _marks(section, outcome, x, mean, ends)
+    y = style.axis(landscape.spec.label(outcome), range=ends)
+    return style.chart(traces, axis.layout(), y)
+
+
+def outcome_range(sections: list[Section], outcome: str) -> list[float]:
+    """Holds the results, and the intervals wherever the recipe is allowed."""
+    ends = [s.figures(f"{outcome}_{end}")[s.allowed] for s in sections for end in ("low", "high")]
+    return style.extent(*ends, sections[0].landscape.runs.values(outcome), margin=0.08)
+
+
+def _results(section: Section, outcome: str) -> tuple[np.ndarray, Floats, Floats]:
+    """At the age that counts, unless the age is what varies."""
+    spec, runs = section.spec, section.landscape.runs
+    if outcome not in spec.measured:
+        return runs.ids, runs.codes, runs.values(outcome)
+    found = runs.measured.results[outcome]
+    if section.axes[0].name == spec.age:
+        found = results_of(spec, runs.measured.table, outcome)
+    return found.run_ids, found.codes, found.values
+
+
+def _marks(
+    section: Section, outcome: str, x: Floats, mean: Floats, ends: list[float]
+) -> list[Part]:
+    """The anchor on the curve, and the batch along the foot: its other variables differ."""
+    (axis,), landscape = section.axes, section.landscape
+    anchor = landscape.anchor.copy()
+    if axis.name == section.spec.age and np.isnan(anchor[axis.column]):
+        anchor[axis.column] = (section.spec.outcomes[outcome].at or {}).get(axis.name, np.nan)
+    here, batch = axis.place(anchor[None]), axis.place(landscape.batch[: style.MOST_POINTS])
+    marks = []
+    if np.isfinite(batch).any():
+        foot = style.points(
+            "Next batch",
+            batch,
+            np.full(len(batch), ends[0]),
+            style.DIAMOND | {"size": 9},
+            landscape.batch_ids[: len(batch)],
+        )
+        marks.append(foot | {"hovertemplate": "<b>%{text}</b><br>%{x}<extra></extra>"})
+    if np.isfinite(here).all():
+        star = style.STAR | {"size": 14}
+        marks.append(style.points("Reference recipe", here, np.interp(here, x, mean), star))
+    return marks
