@@ -80,7 +80,7 @@ class Lifting:
         if not any(map(self._defines_recipes, parts)):
             return ""
         hint = "; to price its other parts, make each a constraint of its own" if parts[1:] else ""
-        return f"is an equality that the runs all keep, like a mixture's total, so it is not lifted{hint}"
+        return f"is an equality that the runs keep, like a mixture's total, and is not lifted{hint}"
 
     def _defines_recipes(self, part: Node) -> bool:
         """Whether amounts are tied together, and the runs say nothing of recipes that are not."""
@@ -122,8 +122,7 @@ class Lifting:
     def _estimate(self, case: Case) -> Estimate:
         if not self._gains(case):
             return Estimate(mean=0, low=0, high=0)
-        (gain,) = self.optima.gains([case])
-        return gain.model_copy(update={"low": max(gain.low, 0.0)})
+        return self.optima.estimate(case)
 
     def _step(self, name: str) -> tuple[Range, float, Case] | None:
         dials = [dial for dial in rule_dials(self.spec, name) if dial.side != "equal"]
@@ -177,8 +176,7 @@ class Lifting:
         found |= {"optimum": optimum, "beyond_data": optimum.beyond_data}
         if name in self.steps:
             span, value, case = self.steps[name]
-            (step,) = self.optima.gains([case])
-            step = step.model_copy(update={"low": max(step.low, 0.0)})
+            step = self.optima.estimate(case)
             found |= {"limit": span.dial.current, "step_to": value, "step_gain": step}
             summary += (
                 f" A limit of {figure(value, 6)} on {span.dial.label}, not "

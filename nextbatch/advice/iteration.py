@@ -104,8 +104,7 @@ def _findings(spec: Spec, predicted: _Predicted, stop: Stop) -> Iterator[Finding
         flagged = "not assessable" if optimum.tentative else "failed"
         bare = [bound for bound in limits.bounds if bound.bare]
         for bound in bare:
-            fact, _, action = bound.summary.partition(". What")
-            yield finding("search_bound", flagged, f"At the optimum, {fact}.", f"What{action}")
+            yield finding("search_bound", flagged, f"At the optimum, {bound.summary}", bound.action)
         if not bare:
             yield finding("search_bound", "passed", "No bare search bound holds the optimum back.")
         if limits.constraints:

@@ -1,4 +1,4 @@
-"""What the results say by themselves, with no model: the best recipe, and whether it is confirmed."""
+"""What the results say by themselves, with no model: the best recipe, and if it is confirmed."""
 
 from functools import cached_property
 

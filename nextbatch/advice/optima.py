@@ -4,7 +4,7 @@ Every search adds to one stock of recipes, and each optimum is the best of the s
 limits allow. So an optimum never falls as a limit is loosened, however the searches fare.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,6 +26,8 @@ from nextbatch.spec.recipes import Flags, Floats
 
 WIDE = Effort(starts=5, steps=40, neighbours=48, rounds=3, tolerance=1e-4)
 NEAR = Effort(starts=2, steps=25, neighbours=32, rounds=2, tolerance=1e-3)
+_HILL = 0.15
+"""Recipes nearer than this, as a root mean square share of the ranges, are on one hill."""
 _LISTED = 2000
 """A space of no more recipes than this is listed, not searched."""
 _WHOLE_POOL = 20_000
@@ -47,6 +49,7 @@ class Optima:
         self.scores: Floats = np.empty(0)
         self._central: dict[str, Tensor] = {}
         self._makeable = np.empty(0, dtype=bool)
+        self._peaks: Rows = np.empty(0, dtype=np.intp)
         self.today = self.case(aim.spec)
         runs = aim.utility.runs.numpy()
         self.keep(np.where(np.isnan(runs), self.today.region.held, runs))
@@ -97,13 +100,14 @@ class Optima:
             return self.keep(region.space.outward(region.grid.everything()))
         if effort is WIDE or not self.settable(case).any():
             self.keep(region.sample(192, self.rng))
-        # The best recipes of looser cases show where this one's optimum may lie.
-        self.keep(region.snap(self.codes[np.argsort(-self.scores, kind="stable")[:1]]))
         starts = self._starts(case, effort.starts)
         if case.limits or not self._makeable.all():
-            return self._search_within_limits(case, starts, effort)
-        found, _ = climb(region.space, self.aim.score, starts, effort, self.rng)
-        return self.keep(region.space.outward(found))
+            self._search_within_limits(case, starts, effort)
+        else:
+            found, _ = climb(region.space, self.aim.score, starts, effort, self.rng)
+            self.keep(region.space.outward(found))
+        self._peaks = np.append(self._peaks, self._leaders(case)[:1])
+        return None
 
     def gain(self, case: Case, over: Case | None = None) -> float:
         """The expected gain of one optimum over another (today's); 0 if it is only numerical."""
@@ -113,24 +117,23 @@ class Optima:
         gain = float(self.scores[new] - self.scores[old])
         return gain if abs(gain) > 2e-3 * self.aim.spread else 0.0
 
-    def gains(self, cases: Sequence[Case]) -> list[Estimate]:
-        """Each case's gain over today. In each posterior draw both optima are found anew, among
-        the recipes that might be best, so that the interval is that of the true difference."""
-        cases = [self.today, *cases]
-        rows = np.unique(np.concatenate([self._contenders(case) for case in cases]))
+    def estimate(self, case: Case, looser: float = 1.0) -> Estimate:
+        """The gain over today, with the interval of the true difference between the two optima.
+
+        A looser case cannot truly lose, nor a tighter one (`looser` below zero) gain.
+        """
+        cases = (self.today, case)
+        contenders = [self._contenders(each) for each in cases]
+        rows = np.unique(np.concatenate(contenders))
         worlds = self.aim.worlds(self.codes[rows])
-        worth = self.aim.worth(worlds).numpy()
-        tops = []
-        for case in cases:
-            met = self.settable(case)[rows] & (self._least_margin(case, worlds, len(rows)) >= 0)
-            fallback = worth[:, rows == self.best(case)].min(axis=1, initial=np.inf)
-            top = np.where(met, worth, -np.inf).max(axis=1)
-            tops.append(np.where(np.isfinite(top), top, fallback))
-        estimates = []
-        for case, top in zip(cases[1:], tops[1:], strict=True):
-            gain, (low, high) = self.gain(case), np.quantile(top - tops[0], [0.025, 0.975])
-            estimates.append(Estimate(mean=gain, low=min(low, gain), high=max(high, gain)))
-        return estimates
+        worth, tops = self.aim.worth(worlds).numpy(), []
+        for each, own in zip(cases, contenders, strict=True):
+            mine = np.isin(rows, own)
+            met = mine & (self._least_margin(each, worlds, len(rows)) >= 0)
+            tops.append(np.where(met, worth, worth[:, mine].min(axis=1)[:, None]).max(axis=1))
+        gain, (low, high) = self.gain(case), np.quantile(tops[1] - tops[0], [0.025, 0.975])
+        low, high = max(low, 0.0) if looser > 0 else low, min(high, 0.0) if looser < 0 else high
+        return Estimate(mean=gain, low=min(low, gain), high=max(high, gain))
 
     def surely_better(self, row: int, other: int) -> bool:
         """Whether a gain is large, or small but certain. A variable that does nothing still has
@@ -166,12 +169,20 @@ class Optima:
         return rows[np.argsort(-promise[rows], kind="stable")]
 
     def _starts(self, case: Case, n: int) -> Floats:
-        """The leader, then the next best that are not on the same hill as one before."""
-        left, starts = self.codes[self._leaders(case)[:200]], []
-        while len(left) and len(starts) < n:
-            starts.append(left[0])
-            left = left[nearest(self.spec, left, left[:1]) > 0.15]
-        return case.region.space.inward(np.array(starts).reshape(-1, self.codes.shape[1]))
+        """The leader, other cases' optima pulled within these limits, then the next best. None is
+        on the same hill as one before."""
+        peaks = self.codes[self._peaks[np.argsort(-self.scores[self._peaks], kind="stable")]]
+        pulled = case.region.snap(self._apart(peaks, n - 1)) if len(peaks) else peaks
+        self.keep(pulled)
+        leaders = self.codes[self._leaders(case)[:300]]
+        return case.region.space.inward(self._apart(np.vstack([leaders[:1], pulled, leaders]), n))
+
+    def _apart(self, codes: Floats, n: int) -> Floats:
+        picked = codes[:0]
+        while len(codes) and len(picked) < n:
+            picked = np.vstack([picked, codes[:1]])
+            codes = codes[nearest(self.spec, codes, codes[:1]) > _HILL * len(codes[0]) ** 0.5]
+        return picked
 
     def _search_pool(self, case: Case, pool: Floats) -> None:
         if len(pool) <= _WHOLE_POOL:
@@ -211,15 +222,16 @@ class Optima:
         around = starts[:1] + sizes * self.rng.normal(size=sizes.shape)
         self.keep(region.snap(region.space.outward(around)))
 
-    def _contenders(self, case: Case, most: int = 8) -> Rows:
-        """The optimum, and the recipes that would replace it were the outcomes higher or lower."""
-        utility, rows = self.aim.utility, self._leaders(case)[:128]
+    def _contenders(self, case: Case) -> Rows:
+        """The optimum, and the recipes that would replace it were the limits on outcomes truly
+        somewhere else than predicted."""
+        best = np.array([self.best(case)], dtype=np.intp)
+        if not case.limits:
+            return best
+        utility, rows = self.aim.utility, self._leaders(case)[:160]
         points = torch.tensor(self.codes[rows])
-        values = utility.values(points, utility.sampled(points, list(utility.surrogates)))
-        met = self._least_margin(case, values, len(rows)) >= 0
-        worth = np.where(met & self._makeable[rows], self.aim.worth(values).numpy(), -np.inf)
-        winners = np.unique(rows[worth.argmax(axis=1)])
+        values = utility.values(points, utility.sampled(points, utility.limited))
+        met = (self._least_margin(case, values, len(rows)) >= 0) & self._makeable[rows]
+        winners = np.unique(rows[np.where(met, self.scores[rows], -np.inf).argmax(axis=1)])
         winners = winners[np.argsort(self.scores[winners], kind="stable")]
-        picks = np.linspace(0, len(winners) - 1, most * (1 + bool(case.limits))).round()
-        best = self.best(case)
-        return np.append(winners[picks.astype(int)], rows[0] if best is None else best)
+        return np.append(winners[np.linspace(0, len(winners) - 1, 16).round().astype(int)], best)

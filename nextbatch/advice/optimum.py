@@ -13,8 +13,8 @@ from nextbatch.advice.words import estimated, listed, recipe_text
 from nextbatch.model import Model
 from nextbatch.model.predictive import Predictive
 from nextbatch.search.nearness import distances
-from nextbatch.spec import columns
-from nextbatch.spec.recipes import Floats, to_recipes
+from nextbatch.spec import Spec, columns
+from nextbatch.spec.recipes import Floats, checks, to_recipes
 from nextbatch.spec.words import amount
 
 _SAME_RECIPE = 0.02
@@ -32,7 +32,7 @@ def todays_optimum(optima: Optima) -> int:
 
 
 def predictions(model: Model, codes: Floats) -> list[tuple[dict[str, Estimate], bool]]:
-    """For each recipe its true outcomes, centred as `predict` has them, and if it is beyond the data."""
+    """Each recipe's true outcomes, centred as in `predict`, and if it is beyond the data."""
     frame = model.predict(to_recipes(model.spec, codes))
     ends = {}
     for name, outcome in model.spec.outcomes.items():
@@ -112,42 +112,42 @@ def _support(
 
 def pressed_bounds(optima: Optima, row: int) -> Iterator[Bound]:
     """The bounds at which the optimum lies, and from which it could not step back for free."""
-    spec, region, codes = optima.spec, optima.today.region, optima.codes[row]
+    region, codes = optima.today.region, optima.codes[row]
     grid = region.grid
     shares = grid.shares(region.space.inward(codes[None]))[0]
-    declared = {
-        n for rule in spec.recipe_rules.values() if len(rule.names) == 1 for n in rule.names
-    }
-    for j, (name, variable) in enumerate(spec.variables.items()):
-        if not grid.numeric[j] or 2e-3 < shares[j] < 1 - 2e-3:
-            continue
-        upper = bool(shares[j] > 0.5)
-        step = max(0.15 * grid.span[j], grid.step[j]) * (-1 if upper else 1)
-        back = codes + step * (np.arange(len(codes)) == j)
-        optima.keep(region.snap(back[None]))
-        rows = np.flatnonzero(
-            optima.allowed(optima.today) & ((optima.codes[:, j] - codes[j]) / step > 0.4)
-        )
-        if not len(rows) or not optima.surely_better(row, int(rows[optima.scores[rows].argmax()])):
-            continue
-        value = variable.bounds[upper]
-        past = codes - step * (np.arange(len(codes)) == j)
-        ruled = name in declared and not all(
-            region.checks(past[None])[n][0]
-            for n, r in spec.recipe_rules.items()
-            if r.names == {name}
-        )
-        natural = value in (variable.limits or ()) or (value == 0 and not upper)
-        where = f"{name} is at its {'upper' if upper else 'lower'} bound, {amount(value, variable.unit, 6)}"
-        yield Bound(
-            name=name,
-            side="max" if upper else "min",
-            value=value,
-            bare=not (ruled or natural),
-            summary=f"{where}, where a constraint ends too."
-            if ruled
-            else f"{where}. If it can go further, widen its range."
-            if natural
-            else f"{where}, and no constraint explains that. What stops it from going "
-            f"{'higher' if upper else 'lower'}? Declare that as a constraint, or widen its range.",
-        )
+    for j in np.flatnonzero(grid.numeric & (np.abs(shares - 0.5) >= 0.498)):
+        upper, move = bool(shares[j] > 0.5), np.zeros(len(codes))
+        move[j] = max(0.15 * grid.span[j], grid.step[j]) * (1 if upper else -1)
+        optima.keep(region.snap((codes - move)[None]))
+        inside = (codes[j] - optima.codes[:, j]) / move[j] > 0.4
+        rows = np.flatnonzero(optima.allowed(optima.today) & inside)
+        if len(rows) and optima.surely_better(row, int(rows[optima.scores[rows].argmax()])):
+            yield _bound(optima.spec, list(optima.spec.variables)[j], upper, codes + move / 100)
+
+
+def _bound(spec: Spec, name: str, upper: bool, just_past: Floats) -> Bound:
+    variable, passed = spec.variables[name], checks(spec, just_past[None])
+    value = variable.bounds[upper]
+    rules = [
+        n for n, rule in spec.recipe_rules.items() if rule.names == {name} and not passed[n][0]
+    ]
+    natural = value in (variable.limits or ()) or (value == 0 and not upper)
+    end, further = ("upper", "higher") if upper else ("lower", "lower")
+    summary = f"{name} is at its {end} bound, {amount(value, variable.unit, 6)}"
+    action = (
+        f"What stops it from going {further}? Declare that as a constraint, or widen its range."
+    )
+    if rules:
+        summary, action = f"{summary}, where {rules[0]} ends too.", ""
+    elif natural:
+        summary, action = f"{summary}.", "If it can go further, widen its range."
+    else:
+        summary = f"{summary}, and no constraint explains that: one is probably missing."
+    return Bound(
+        name=name,
+        side="max" if upper else "min",
+        value=value,
+        bare=not (rules or natural),
+        summary=summary,
+        action=action,
+    )

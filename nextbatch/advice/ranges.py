@@ -102,11 +102,13 @@ class Range:
             high = min(high, max(at, dial.current) + self.width / 4) if dial.side == "min" else high
         low, high = min(low, dial.current), max(high, dial.current)
         step = self._spacing(1.6 * ((high - low) or self.width) / points)
-        first, last = np.ceil((low - dial.current) / step - 1e-9), (high - dial.current) / step
-        values = np.round(dial.current / step + np.arange(first, last + 1e-9), 9) * step
-        values = values[:: -(-len(values) // (points + points // 2))]
-        ends = [low, high][dial.side != "min"]
-        return tidy([*values, dial.current, *([ends] if variable and dial.around else [])])
+        # A bound moves in whole steps from where it is; a rule's limit goes to round numbers.
+        origin = 0.0 if dial.around else dial.current
+        places = np.arange(np.ceil((low - origin) / step - 1e-9), (high - origin) / step + 1e-9)
+        values = np.round(origin / step + places, 9) * step
+        values = values[:: 1 + len(values) // (2 * points)]
+        kept = [dial.current, *([low if dial.side == "min" else high] if variable else [])]
+        return tidy([*(v for v in values if np.abs(v - np.array(kept)).min() > step / 3), *kept])
 
     def _past_bound(self, low: float, high: float) -> tuple[float, float]:
         """Half the range either side of a bound, as far as is physically possible."""

@@ -56,6 +56,7 @@ class Bound(Record):
     bare: bool = True
     """False where zero, the variable's physical `limits` or a constraint explains it."""
     summary: str
+    action: str = ""
 
 
 class Cost(Record):
@@ -87,7 +88,7 @@ class Limits(Record):
 
     outcome: str
     unit: str
-    """Of the costs. With several goals, a gain in their blend is given as its worth in the first."""
+    """Of the costs. A gain in a blend of goals is given as its worth in the first."""
     optimum: Optimum
     bounds: tuple[Bound, ...]
     constraints: tuple[Cost, ...]
@@ -212,4 +213,59 @@ class Advice(Record):
             "sentences": [optimum, self.stop.summary],
             "stop": self.stop.rules,
             "progress": self.history[-1].model_dump(mode="json"),
+        }
+
+
+class Spend(Record):
+    """Across the seeds. None where that campaign never arrived."""
+
+    median: float | None
+    ninetieth: float | None
+    worst: float | None
+
+
+class Arm(Record):
+    """One way to run the campaign, replayed on every seed."""
+
+    name: str
+    strategy: str
+    """An acquisition function, or "random"."""
+    encoding: str
+    batch_size: int
+    trials: tuple[int | None, ...]
+    """For each seed, the new runs made until a batch met the target; None if none did."""
+    never_arrived: int
+    runs: Spend
+    cost: Spend | None
+    days: Spend | None
+    saved: Estimate | None
+    """Mean runs saved over random search on the same seeds; a campaign that never arrived counts
+    as the runs it spent."""
+    summary: str
+
+
+class Simulation(Record):
+    source: Literal["pool", "function", "posterior"]
+    target: str
+    """In words, such as "strength >= 61.2 MPa"."""
+    share: float
+    """Of the space that meets the target."""
+    seeds: int
+    start: int
+    """New runs in the starting sample, which count as trials; 0 from the campaign's own results."""
+    max_runs: int
+    """After the start."""
+    reached_at_start: int
+    """Seeds on which no strategy was tested."""
+    currency: str
+    arms: tuple[Arm, ...]
+    findings: tuple[Finding, ...]
+    summary: str
+
+    def metrics(self) -> dict[str, float]:
+        return {
+            f"{arm.name} {key}": value
+            for arm in self.arms
+            for key, value in (*arm.runs, ("never_arrived", arm.never_arrived))
+            if value is not None
         }

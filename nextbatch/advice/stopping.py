@@ -102,14 +102,14 @@ def _no_progress(spec: Spec, history: Sequence[Progress]) -> Iterator[StopCheck]
         rule="no_progress",
         configured=spec.stop.no_progress is not None,
         fires=stalled >= (spec.stop.no_progress or ADVISED_PATIENCE),
-        summary=f"The last {counted(stalled, 'iteration')} with new results brought no better recipe."
+        summary=f"The last {counted(stalled, 'iteration')} with new results found nothing better."
         if stalled
         else "No iteration with new results has passed since the best recipe was found.",
     )
 
 
 def _improves(spec: Spec, now: Progress, earlier: Progress) -> bool:
-    """Whether a recipe beats each of the earlier best on some goal, by a difference that matters."""
+    """Whether a recipe beats each of the earlier best on some goal, by enough to matter."""
     goals = spec.goals
     if not earlier.front or earlier.front[0].keys() != goals.keys():
         return True

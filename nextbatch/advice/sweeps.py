@@ -8,7 +8,7 @@ from nextbatch.advice.dials import Dial, rule_dials, tidy, variable_dials
 from nextbatch.advice.measured import Measured, as_recipe
 from nextbatch.advice.optima import NEAR, WIDE, Case, Optima
 from nextbatch.advice.optimum import predictions
-from nextbatch.advice.ranges import Range, tightest
+from nextbatch.advice.ranges import tightest
 from nextbatch.advice.records import Estimate, Sweep, SweepPoint
 from nextbatch.advice.words import estimated, listed
 from nextbatch.errors import SpecError, did_you_mean
@@ -117,6 +117,7 @@ class Sweeping:
             for value, count in zip(self.values, counts, strict=True)
         }
         codes = optima.codes[list(self.rows.values())]
+        sign = 0.0 if self.dial.side == "equal" else self.dial.looser
         for value, row, (predicted, beyond) in zip(
             self.rows, codes, predictions(optima.aim.model, codes), strict=True
         ):
@@ -125,7 +126,7 @@ class Sweeping:
             found = {
                 "feasible": True,
                 "best": predicted.get(optima.aim.name),
-                "gain": optima.gains([case])[0],
+                "gain": optima.estimate(case, sign * (value - self.dial.current)),
                 "recipe": as_recipe(optima.spec, row),
                 "beyond_data": beyond,
             }
@@ -140,7 +141,7 @@ class Sweeping:
         plateau, doubts, start = None, [], 0
         while start < len(order) - 1:
             end = int(np.flatnonzero(gains <= gains[start] + flat)[-1])
-            if end > start:
+            if end > start and abs(order[end] - order[start]) >= 0.08 * np.ptp(order):
                 final = end == len(order) - 1
                 plateau = order[start] if final else None
                 doubts.append(self._doubt(points, order[start : end + 1], final))
