@@ -264,6 +264,7 @@ def _from_campaign(
 ) -> _Known:
     from nextbatch.design import Sigma, Units, never_varied
     from nextbatch.errors import did_you_mean
+    from nextbatch.lab.cells import text_of
     from nextbatch.model import repeatability
 
     outcome = outcome or next(n for n in [*spec.goals, *spec.measured] if n in spec.measured)
@@ -279,7 +280,7 @@ def _from_campaign(
         if given.sigma is not None:
             notes.append(f"Without --sigma the campaign's own is used. {sigma.words(units.unit)}")
     if unvaried := never_varied(spec, table):
-        settings = ", ".join(f"{name} ({_short(value)})" for name, value in unvaried.items())
+        settings = ", ".join(f"{name} ({text_of(value)})" for name, value in unvaried.items())
         notes.append(f"Never varied, so of unknown effect: {settings}.")
     return _Known(
         sigma if given.sigma is None else given.sigma, units, outcome, unvaried, (*notes,)

@@ -144,11 +144,11 @@ def sampled(
     spec: Spec, n: int, sample: Sampler, rng: np.random.Generator, listed: bool = False
 ) -> Space:
     """The space of `sample`, with enough recipes to choose `n` from."""
-    pool = sample(max(1000, 4 * n), rng)
+    listed = listed or bool(spec.batch.candidates)
+    # A list needs the larger sample, since no search can improve on its rows afterwards.
+    pool = sample(max(10_000 if listed else 1000, 4 * n), rng)
     pool = pool[feasible(spec, pool, steps=False)]
     if not len(pool):
         raise InfeasibleError("No recipe meets all the rules. Loosen one, or widen the bounds.")
     # Only a list of candidates can hold recipes that are off their steps.
-    return Space(
-        spec, pool, listed or bool(spec.batch.candidates) or not feasible(spec, pool).all()
-    )
+    return Space(spec, pool, listed or not feasible(spec, pool).all())
