@@ -85,6 +85,7 @@
   });
 
   // Plots in three dimensions are slow to start, so they wait until they are in sight.
+  // The others get a task each, which keeps the page responsive.
   const sight = new IntersectionObserver((entries) => {
     for (const { target } of entries.filter((entry) => entry.isIntersecting)) {
       sight.unobserve(target);
@@ -93,7 +94,7 @@
   });
   for (const figure of plots) {
     if (figure.matches(".solid")) sight.observe(figure);
-    else await Promise.all([draw(figure), new Promise((resume) => setTimeout(resume))]);
+    else setTimeout(draw, 0, figure);
   }
-  document.body.dataset.drawn = "";
+  setTimeout(() => (document.body.dataset.drawn = ""));
 })();

@@ -46,7 +46,7 @@ TEMPLATE = {
         },
         "hoverlabel": {"bgcolor": "white", "bordercolor": PALE, "font": {"color": INK}},
         "hovermode": "closest",
-        "legend": {"orientation": "h", "x": 0, "xref": "container", "y": 1.02, "yanchor": "bottom"},
+        "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"},
         "margin": {"l": 10, "r": 14, "t": 14, "b": 10},
         "paper_bgcolor": "white",
         "plot_bgcolor": "white",
