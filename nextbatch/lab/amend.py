@@ -2,14 +2,13 @@
 
 from collections.abc import Mapping
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from nextbatch.errors import DataError, did_you_mean
 from nextbatch.lab.book import Book
-from nextbatch.lab.cells import SPOILED, Cell, plain, result, same, text_of
+from nextbatch.lab.cells import NOT_MADE, SPOILED, Cell, plain, result, same, text_of
 from nextbatch.lab.changes import fresh_id, testing_name
 from nextbatch.lab.fields import locate
 from nextbatch.lab.findings import outside
@@ -54,9 +53,8 @@ def correct(
         testing = testing or next(iter(run.testings.values()))
         olds = {key: book.holder(testing, key).values.get(key, run.plan.get(key)) for key in given}
         news = {k: c for k, c in given.items() if not same(olds[k], c) or run.id in book.disputed}
-        if isinstance(moved := news.get(spec.age or ""), float) and len(book.at(run, moved)) > (
-            same(book.age(testing), moved)
-        ):
+        moved = news.get(spec.age or "")
+        if moved is not None and set(book.at(run, moved)) - {testing}:
             raise DataError(f"{run.id} already has a row at {spec.age} {text_of(moved)}.")
         told += [
             f"{run.id}: {book.fields[key].headings[0]} was {text_of(olds[key]) or 'blank'} "
@@ -128,7 +126,7 @@ def fail(
     if age is not None or outcome is not None:
         raise DataError(f'"{how}" is said of a whole run, not of one age or outcome.')
     _require_no_results(book, run)
-    effect = "its place is free" if how == FAILURES[2] else "the search will avoid its like"
+    effect = "its place is free" if how == NOT_MADE else "the search will avoid its like"
     told = f'{run.id} is recorded as "{how}": {effect}.'
     event = {"event": "fail", "run": run.id, "how": how}
     return _enter(folder, book, ("fail", who, reason), [event], [told])
@@ -153,8 +151,10 @@ def include(
 ) -> Receipt:
     """Add the lab's own recipes, as a frame or a file, to the latest batch."""
     book = Book(folder, spec)
-    is_frame = isinstance(recipes, pd.DataFrame)
-    frame = as_recipes(spec, recipes) if is_frame else read_recipes(spec, Path(recipes))  # type: ignore[arg-type]
+    if isinstance(recipes, pd.DataFrame):
+        frame = as_recipes(spec, recipes)
+    else:
+        frame = read_recipes(spec, recipes)
     if not 0 < len(frame) <= MAX_BATCH:
         raise DataError(f"Give from 1 to {MAX_BATCH:,} recipes to include.")
     iteration = max((batch.iteration for batch in book.batches), default=0)

@@ -162,7 +162,7 @@ class Book:
     def _read(self, key: str, cell: Any) -> Cell | None:
         """Text that today's spec cannot read stays, for whoever needs it to complain of."""
         if key not in self.fields:
-            return float(cell) if isinstance(cell, int) else cell  # type: ignore[no-any-return]
+            return float(cell) if isinstance(cell, int) else cell
         try:
             return self.fields[key].read(cell)
         except ValueError:

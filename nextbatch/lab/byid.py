@@ -6,7 +6,7 @@ from nextbatch.errors import did_you_mean
 from nextbatch.lab.batches import ISSUED_ID
 from nextbatch.lab.book import IDS
 from nextbatch.lab.cells import same, text_of
-from nextbatch.lab.matching import NEAR, Evidence
+from nextbatch.lab.evidence import NEAR, Evidence
 from nextbatch.lab.rows import Row
 from nextbatch.lab.runs import Run, Testing, Values
 from nextbatch.spec import columns

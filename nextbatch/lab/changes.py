@@ -43,7 +43,7 @@ def alike(one: Cell | None, other: Cell | None) -> bool:
             return sorted(str(int(part) % 100) for part in re.findall(r"\d+", text)[:3])
         return [word.lstrip("0") for word in text.split()]
 
-    return same(one, other) or (one is not None and gist(one) == gist(other))
+    return same(one, other) or gist(one) == gist(other)
 
 
 class Changes:
@@ -113,11 +113,16 @@ class Changes:
             old = holder.values.get(key)
             if old == cell or (key in book.results and cell == run.status):
                 continue
-            if holder is run and same(cell, run.plan.get(key)) and not (old and self.revert):
+            if (
+                holder is run
+                and run.plan
+                and same(cell, run.plan.get(key))
+                and not (old and self.revert)
+            ):
                 continue
             if old is None and holder is run and key in run.plan and self._was_measured(run):
                 old = run.plan[key]
-            if same(old, cell) or (key.startswith(EXTRA) and alike(old, cell)):
+            if old is not None and (alike if key.startswith(EXTRA) else same)(old, cell):
                 continue
             if holder.has_had(key, cell) and not (self.revert and is_value(old)):
                 if key in book.fields and is_value(cell):

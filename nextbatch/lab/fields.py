@@ -60,8 +60,10 @@ class Field:
         return found
 
     def _choice(self, text: str, mark: Mark) -> str | None:
+        if self._spellings.get(text) == [text]:
+            return text
         for spelling in _spellings(text, mark) if text else ():
-            if len(found := self._spellings.get(spelling, ())) == 1:
+            if len(found := self._spellings.get(spelling, [])) == 1:
                 return found[0]
         return text or None
 

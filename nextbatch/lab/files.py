@@ -76,20 +76,22 @@ def read_grid(
     else:
         _check_size(name, max(content.count(b"\n"), content.count(b"\r")) // 2, 1, max_rows)
         words = [w for f in fields.values() for w in (*f.headings, *f.choices) if not w.isascii()]
-        separator, rows = _split(decode(content, name, words), name, max_rows)
+        separator, rows = _split(decode(content, name, words), name, fields, max_rows)
         sheet, mark = None, "either" if separator == ";" else mark
     if not any(map(any, rows)):
         raise DataError(f"{name} is empty.")
     top = _heading_row(rows, fields)[1]
     headings = [" ".join(text_of(cell).split()) for cell in rows[top]]
     _check_size(name, len(rows) - top - 1, len(headings), max_rows)
-    if top + 1 < len(rows) and _is_units(units := [text_of(cell) for cell in rows[top + 1]]):
+    choices = {choice for one in fields.values() for choice in one.choices}
+    units = [text_of(cell) for row in rows[top + 1 : top + 2] for cell in row]
+    if _is_units(units) and not choices.intersection(units):
         top += 1
         headings = [
             _with_unit(heading, typed.strip("()[]-– "))
             for heading, typed in zip_longest(headings, units[: len(headings)], fillvalue="")
         ]
-    numbers, skipped = _body(rows, top, headings, name)
+    numbers, skipped = _body(rows, top, len(headings), name, choices)
     columns: list[Sequence[Any]] = list(zip_longest(*(rows[n - 1] for n in numbers), fillvalue=""))
     columns += [("",) * len(numbers)] * (len(headings) - len(columns))
     return Grid(name, headings, columns[: len(headings)], numbers, mark, skipped, sheet)
@@ -105,15 +107,14 @@ def _check_size(name: str, rows: int, columns: int, max_rows: int) -> None:
             raise DataError(f"{name} has more than the limit of {limit:,} {noun}.")
 
 
-def _split(text: str, name: str, max_rows: int) -> tuple[str, Rows]:
-    def evenness(separator: str) -> tuple[int, bool]:
+def _split(text: str, name: str, fields: Fields, max_rows: int) -> tuple[str, Rows]:
+    def fit(separator: str) -> tuple[int, int, bool]:
         lines = csv.reader(io.StringIO(text[:100_000], newline=""), delimiter=separator)
-        widths = Counter(len(row) for row in islice(lines, 2 * TITLE_ROWS) if len(row) > 1)
-        return widths.total(), len(widths) == 1
+        rows = list(islice(lines, TITLE_ROWS)) or [[]]
+        widths = Counter(len(row) for row in rows if len(row) > 1)
+        return _heading_row(rows, fields)[0], widths.total(), len(widths) == 1
 
-    separator = max("\t;|,", key=evenness)
-    if not evenness(separator)[0]:
-        separator = "\t"
+    separator = max("\t;|,", key=fit)
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
     rows: Rows = []
     try:
@@ -191,7 +192,7 @@ def _heading_row(rows: Rows, fields: Fields) -> tuple[int, int]:
     widths = [sum(map(bool, row)) for row in texts]
     ranks = [
         (
-            sum(map(len, locate(fields, row))) * (width >= min(max(widths), 2)),
+            sum(len(found) for found in locate(fields, row)) * (width >= min(max(widths), 2)),
             2 * width > max(widths),
         )
         for row, width in zip(texts, widths, strict=True)
@@ -211,10 +212,10 @@ def _is_units(row: list[str]) -> bool:
 
 
 def _body(
-    rows: Rows, top: int, headings: list[str], name: str
+    rows: Rows, top: int, width: int, name: str, choices: set[str]
 ) -> tuple[list[int], tuple[int, ...]]:
     """The numbers of the rows that hold data, and of those that hold totals or remarks."""
-    numbers, skipped, width = [], [], len(headings)
+    numbers, skipped = [], []
     for number, row in enumerate(rows[top + 1 :], top + 2):
         first = row[0] if row else ""
         if not isinstance(first, str) or not first[:1].isdigit():
@@ -224,7 +225,7 @@ def _body(
             is_remark = (
                 len(filled) == 1 and width > 1 and re.search(r"^#|^```|\w\W? \w+ ", filled[0])
             )
-            if is_remark or _SUMMARY.fullmatch(filled[0]):
+            if (is_remark or _SUMMARY.fullmatch(filled[0])) and filled[0] not in choices:
                 skipped.append(number)
                 continue
         if len(row) > width and any(map(text_of, row[width:])):

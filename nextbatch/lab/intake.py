@@ -11,13 +11,14 @@ import pandas as pd
 from nextbatch.errors import DataError
 from nextbatch.lab.book import IDS, Book
 from nextbatch.lab.byid import ById
+from nextbatch.lab.byrecipe import ByRecipe
 from nextbatch.lab.cells import text_of
 from nextbatch.lab.changes import Changes
+from nextbatch.lab.evidence import Changed, Evidence
 from nextbatch.lab.files import read_bytes, read_grid
 from nextbatch.lab.findings import outside
 from nextbatch.lab.folder import Folder
 from nextbatch.lab.ledger import Line, Receipt, append, write_whole
-from nextbatch.lab.matching import ByRecipe, Changed, Evidence
 from nextbatch.lab.report import Report, listed, read_report
 from nextbatch.lab.rows import Row, extra_columns, read_rows, take_weighings
 from nextbatch.lab.schema import validate

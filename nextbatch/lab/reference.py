@@ -80,8 +80,8 @@ def related_rows(spec: Spec, root: Path) -> pd.DataFrame:
     tables = []
     for source, name in spec.model.related.items():
         table = read_table(spec, reference_file(root, name))
-        ids = f"{source}:" + table[columns.RUN_ID]
-        tables.append(table.assign(**{columns.RUN_ID: ids, columns.SOURCE: source}))
+        table[columns.RUN_ID] = f"{source}:" + table[columns.RUN_ID]
+        tables.append(table.assign(**{columns.SOURCE: source}))
     if not tables:
         return as_table(spec, pd.DataFrame({columns.SOURCE: []}, dtype="str"))
     return as_table(spec, pd.concat(tables, ignore_index=True))

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from itertools import chain
-from typing import Any
+from typing import Any, SupportsInt
 
 import numpy as np
 import pandas as pd
@@ -51,7 +51,7 @@ class Report:
             return self.grid.headings[self.places[key]]
         return self.fields[key].headings[0]
 
-    def fault(self, places: Iterable[int], key: str | None, text: str) -> None:
+    def fault(self, places: Iterable[SupportsInt], key: str | None, text: str) -> None:
         for place in places:
             self.problems.setdefault((int(place), key), text)
 

@@ -80,7 +80,7 @@ def take_weighings(report: Report, book: Book) -> None:
 def read_rows(report: Report, book: Book) -> list[Row]:
     """The rows that say anything about a run."""
     spec, keys = book.spec, list(report.values)
-    lists = [np.where(pd.isna(c), None, c).tolist() for c in report.values.values()]
+    lists = [np.where(pd.isna(c), np.array(None), c).tolist() for c in report.values.values()]
     blanks = {
         name: book.fields[name].read(v.blank)
         for name, v in spec.variables.items()

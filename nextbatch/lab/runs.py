@@ -34,7 +34,9 @@ class Cells:
 
     def has_had(self, key: str, cell: Cell) -> bool:
         now = self.values.get(key)
-        return now == cell or any(same(cell, old) for old in (now, *self.former.get(key, ())))
+        if now == cell or same(now, cell):
+            return True
+        return key in self.former and any(same(cell, old) for old in self.former[key])
 
     def conflicts(self, given: Mapping[str, Cell]) -> list[str]:
         """The keys whose given value is new, and would replace another."""

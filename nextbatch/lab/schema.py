@@ -11,6 +11,7 @@ from nextbatch.lab.cells import Cell, size
 from nextbatch.lab.fields import Field
 from nextbatch.lab.frames import amounts_of, impossible, limits_of
 from nextbatch.lab.report import Report, unknown_choice
+from nextbatch.lab.runs import Testing
 from nextbatch.lab.table import meanings
 from nextbatch.spec.recipes import Floats
 
@@ -29,12 +30,14 @@ def validate(report: Report, book: Book, *, confirm: bool) -> None:
     import pandera.pandas as pa
 
     frame, schema, words = {}, {}, {}
+    testings = (testing for run in book.runs.values() for testing in run.testings.values())
+    ages = {testing: "former" if testing.run.status else book.age(testing) for testing in testings}
     for key, column in report.values.items():
         one = book.fields.get(key)
         if one is None or one.kind == "id":
             continue
         frame[key] = pd.Series(column if one.choices else amounts_of(book.spec, one, column))
-        known = _known(book, one)
+        known = [] if confirm else _known(book, one, ages)
         checks = []
         for i, (passes, why) in enumerate([] if confirm else _rules(book, report, one, known)):
             words[name := f"{key} {i}"] = why
@@ -52,18 +55,20 @@ def _unless_known(passes: Callable[[Any], Any], known: list[tuple[Any, Any]]) ->
     return lambda column: passes(column) | column.isin({cell for _, cell in known})
 
 
-def _known(book: Book, one: Field) -> list[tuple[Cell | None, Any]]:
+def _known(
+    book: Book, one: Field, ages: dict[Testing, Cell | None]
+) -> list[tuple[Cell | None, Any]]:
     """Each value that a field has had, with its age; a replaced one has the age "former"."""
     coded = meanings(book.spec.outcomes[one.outcome]) if one.outcome else {}
     found: list[tuple[Cell | None, Cell]] = []
-    for run in book.runs.values():
-        for testing in run.testings.values():
-            holder = book.holder(testing, one.key)
-            if (cell := holder.values.get(one.key)) is not None:
-                found.append(("former" if run.status else book.age(testing), cell))
-            if holder.former:
-                found += [("former", cell) for cell in holder.former.get(one.key, ())]
-    return [(age, c if one.choices else size(c)) for age, c in found if c not in coded]
+    for testing, age in ages.items():
+        holder = book.holder(testing, one.key)
+        if (cell := holder.values.get(one.key)) is not None:
+            found.append((age, cell))
+        if holder.former:
+            found += [("former", cell) for cell in holder.former.get(one.key, ())]
+    distinct = dict.fromkeys(found)
+    return [(age, c if one.choices else size(c)) for age, c in distinct if c not in coded]
 
 
 def _rules(book: Book, report: Report, one: Field, known: list[tuple[Any, Any]]) -> Iterable[Rule]:
@@ -73,9 +78,13 @@ def _rules(book: Book, report: Report, one: Field, known: list[tuple[Any, Any]])
     if limits := limits_of(book.spec, one):
         yield lambda column: column.between(*limits), lambda value: impossible(value, limits)
     if one.key in book.spec.variables and one.key != book.spec.age:
-        variable = book.spec.variables[one.key]
-        usual = [*variable.bounds, *(cell for age, cell in known if age != "former")]
-        yield from _slips(np.array(usual), np.ones(len(report), dtype=bool), "amount")
+        low, high = book.spec.variables[one.key].bounds
+        outside = (report.values[one.key] < low) | (report.values[one.key] > high)
+        usual = np.array([cell for age, cell in known if age != "former"])
+        if np.count_nonzero(usual) >= ENOUGH:
+            yield from _slips(usual, outside, "amount so far")
+        else:
+            yield from _slips(np.append(usual, [low, high]), outside, "amount expected")
     elif one.kind == "result":
         yield from _result_slips(book, report, one, known)
 
@@ -101,7 +110,7 @@ def _result_slips(
         if np.count_nonzero(usual) < ENOUGH:
             usual = _without_lone_extreme(amounts[rows])
         if np.count_nonzero(usual) >= ENOUGH:
-            yield from _slips(np.append(usual, aims), rows, "result")
+            yield from _slips(np.append(usual, aims), rows, "result so far")
 
 
 def _without_lone_extreme(amounts: Floats) -> Floats:
@@ -121,7 +130,7 @@ def _slips(usual: Floats, rows: Any, noun: str) -> Iterable[Rule]:
         yield (
             lambda column: (column.abs() < SLIP * most) | ~rows[column.index],
             lambda value: (
-                f"{value:.10g} is {times(abs(value) / most)} the largest {noun} so far "
+                f"{value:.10g} is {times(abs(value) / most)} the largest {noun} "
                 f"({most:.10g}). Is it in another unit?"
             ),
         )
@@ -130,7 +139,7 @@ def _slips(usual: Floats, rows: Any, noun: str) -> Iterable[Rule]:
         yield (
             lambda column: (column.abs() > least / SLIP) | (column == 0) | ~rows[column.index],
             lambda value: (
-                f"{value:.10g} is {times(least / abs(value))} below the smallest {noun} so far "
+                f"{value:.10g} is {times(least / abs(value))} below the smallest {noun} "
                 f"({least:.10g}). Is it in another unit?"
             ),
         )

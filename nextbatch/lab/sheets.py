@@ -160,7 +160,7 @@ def _columns(book: Book, batch: Batch, runs: list[Run]) -> list[SheetColumn]:
         for figure, end in _PREDICTED.items():
             found = [
                 issued.get(run.id, {}).get(f"{name}_{figure}")
-                if age in (outcome.at or {"": age}).values()
+                if not outcome.at or age in outcome.at.values()
                 else None
                 for _, run, age in rows
             ]

@@ -163,7 +163,7 @@ class State:
         for key, one in self._book.fields.items():
             if one.outcome is None:
                 continue
-            cells = [testing and testing.values.get(key) for _, testing in rows]
+            cells = [testing.values.get(key) if testing else None for _, testing in rows]
             codes = {code.casefold() for code in one.codes}
             odd = [is_value(c) and np.isnan(size(c)) and c not in codes for c in cells]
             self._readable(key, rows, odd, cells)
@@ -178,7 +178,7 @@ class State:
         self, key: str, rows: Sequence[tuple[Run, Any]], odd: list[bool], cells: Sequence[Any]
     ) -> None:
         if any(odd):
-            shown = [f'{rows[i][0].id} ("{cells[i]}")' for i in np.flatnonzero(odd)]
+            shown = [f'{rows[i][0].id} ("{cells[i]}")' for i, is_odd in enumerate(odd) if is_odd]
             one = self._book.fields[key]
             mend = f", or say what it stands for under {one.outcome}.codes" if one.outcome else ""
             raise DataError(
@@ -199,9 +199,7 @@ class State:
         """The day on which it was made, or else issued, plus the age or the lab's turnaround."""
         at, days, made = self._spec.outcomes[name].at or {}, [], _made_on(run)
         for age, value in at.items():
-            if factor := _DAYS.get(
-                plain(self._spec.unit(age)).removesuffix("s") or self._spec.unit(age)
-            ):
+            if factor := _DAYS.get(re.sub(r"(?<=.)s$", "", plain(self._spec.unit(age)))):
                 days.append(value * factor)
         if self._spec.lab.turnaround_days and not (days and made):
             days.append(self._spec.lab.turnaround_days)

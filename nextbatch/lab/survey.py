@@ -85,7 +85,8 @@ def survey(grid: Grid, outcome: str) -> Survey:
     if found.outcome.numbers is None and found.outcome.texts.notna().any():
         raise DataError(f'{grid.name}: "{found.outcome.heading}" holds text, not results.')
     rest = [column for column in seen if not _belongs_to_outcome(column, found)]
-    names, late = [], []
+    names: list[Seen] = []
+    late: list[Seen] = []
     for column in rest:
         is_late = grid.headings.index(column.heading) > places[outcome]
         if not is_late and not column.odd:

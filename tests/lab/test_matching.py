@@ -142,3 +142,11 @@ def test_many_runs_of_one_recipe(bench):
     bench.issue((300, 150))
     rows[3] = "300,150,39"
     assert counts(bench.add(" / ".join([HEAD, *rows, "300,150,50"]))) == (0, 1, 1, 299, 0)
+
+
+def test_a_pending_repeat_may_give_the_very_same_result(bench):
+    bench.add(SHEET.replace(" / 330,150,", ""))
+    bench.issue((400, 200), (300, 150))
+    assert not bench.add(f"{HEAD} / 300,150,40").changed
+    assert bench.add(week := f"{HEAD} / 400,200,50 / 300,150,40").late == 2
+    assert not bench.add(week).changed and not bench.pending

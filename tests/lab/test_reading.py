@@ -257,3 +257,9 @@ def test_descriptors_and_related_campaigns(bench):
         )
     with pytest.raises(SpecError, match="Put that file in data/reference"):
         lab.reference_file(bench.folder.root, "../reference/d.csv")
+
+
+def test_a_category_is_never_taken_for_a_unit_or_a_total(bench):
+    bench.change(variables={"cement": {"choices": ["K", "Average"]}, "water": {"choices": ["F"]}})
+    path = bench.file("A, b / c, d / e, f / g, h / cement;water / K;F / Average;F")
+    assert list(lab.read_recipes(bench.spec, path)["cement"]) == ["K", "Average"]

@@ -1,114 +1,25 @@
-"""Which run each row of a file belongs to: nothing may be lost, and nothing counted twice.
+"""Matches the rows of a file by recipe: nothing may be lost, and nothing counted twice."""
 
-Rows that agree with the ledger are paired first. How many of an earlier file's rows they cover
-shows whether this file is that sheet saved again, and that decides what a differing row is.
-"""
-
-import re
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
-from typing import Any, Literal
+from typing import Any
 
-from nextbatch.lab.book import IDS, Book
+from nextbatch.lab.book import IDS
 from nextbatch.lab.cells import Cell, same, text_of
-from nextbatch.lab.changes import Changes, alike
-from nextbatch.lab.report import ASK
+from nextbatch.lab.evidence import NEAR, Evidence
 from nextbatch.lab.rows import Row
-from nextbatch.lab.runs import EXTRA, Run, Testing, is_value
+from nextbatch.lab.runs import Run, Testing, is_value
 
-Changed = Literal["correction", "repeat"] | None
 Key = tuple[Any, ...]
 
 
-NEAR = 50
-"""How many runs of one recipe, or under one id, are weighed for each row."""
-_LABEL = re.compile(r"(^#|mix|run|batch|sample|trial|exp)(id|no|name|number)$|date|^#(lot|batch)")
-
-
 def rounded(cell: Cell | None) -> Cell | None:
-    """To look a value up by. The first rounding keeps the error of floats out of the second."""
-    if isinstance(cell, float) and cell != round(cell, 2):
-        return float(f"{float(f'{cell:.12g}'):.6g}")
-    return cell if not isinstance(cell, float) or abs(cell) < 1e4 else float(f"{cell:.6g}")
+    """A number to 20 bits, about six digits, to look it up by (Veltkamp's splitting).
 
-
-class Evidence:
-    """The rows of the ledger that a file has been found to hold."""
-
-    def __init__(self, book: Book, changes: Changes, changed: Changed) -> None:
-        self.book, self.changes, self.changed = book, changes, changed
-        self.paired: dict[Row, Testing] = {}
-        self.taken: dict[Testing, Row] = {}
-        self.old = [t for run in book.runs.values() for t in run.testings.values()]
-        self._sizes = Counter(t.entry for t in self.old if self.has_results(t))
-        self._agreed: Counter[str] = Counter()
-        self._last = (-1, -1)
-        keys = changes.report.values
-        self._labels = [key for key in keys if key.startswith(EXTRA) and _LABEL.search(key)]
-        self._labels += [name for name, v in book.spec.variables.items() if v.observed]
-        self._labels += [key for key in IDS if key in keys]
-
-    def has_results(self, testing: Testing) -> bool:
-        return any(key in testing.values for key in self.book.results)
-
-    def agree(self, row: Row, testing: Testing) -> None:
-        self.paired[row], self.taken[testing] = testing, row
-        self._agreed[testing.entry] += 1
-        self._last = (max(self._last[0], row.place), max(self._last[1], testing.place))
-
-    def part(self, row: Row) -> None:
-        del self.taken[testing := self.paired.pop(row)]
-        self._agreed[testing.entry] -= 1
-
-    def write(self, row: Row, run: Run, testing: Testing | None) -> None:
-        testing = self.changes.write(row, run, testing)
-        self.paired[row] = testing
-        self.taken.setdefault(testing, row)
-
-    def overlaps(self, testing: Testing) -> bool:
-        return self._agreed[testing.entry] > 0
-
-    def siblings(self, testing: Testing) -> int:
-        """How many other results came in the same file."""
-        return self._sizes[testing.entry] - self.has_results(testing)
-
-    def is_resaved(self, testing: Testing, paired: bool = False) -> bool:
-        """Whether this file holds at least half of the other results that came with this one."""
-        if others := self.siblings(testing):
-            return 2 * (self._agreed[testing.entry] - paired) >= others
-        return 0 < self._sizes.total() - 1 <= 2 * (self._agreed.total() - paired)
-
-    def is_edit(self, row: Row, testing: Testing) -> bool:
-        """A row is edited where it stands. One that comes after all known rows may be new."""
-        return self.is_resaved(testing) and (
-            row.place < self._last[0] or testing.place > self._last[1]
-        )
-
-    def clashes(self, row: Row, testing: Testing) -> list[str]:
-        """The ids, dates and lots that say these are two runs."""
-        return [
-            key
-            for key in self._labels
-            if key in row.values
-            and (holder := self.book.holder(testing, key)).conflicts({key: row.values[key]})
-            and not alike(holder.values[key], row.values[key])
-        ]
-
-    def ask(self, row: Row, key: str | None, question: str) -> bool:
-        """True for a correction. Unanswered, the question becomes one of the file's problems."""
-        if self.changed is None:
-            self.changes.report.fault([row.place], key, f"{question} {ASK}")
-        return self.changed == "correction"
-
-    def ask_of(self, row: Row, testing: Testing, what: str) -> bool:
-        key = testing.conflicts(row.results)[0]
-        return self.ask(
-            row,
-            key,
-            f"{text_of(row.values[key])} differs from the {text_of(testing.values[key])} of {what}."
-            " It may correct that, or be a repeat.",
-        )
+    Typed decimals lie on the edges of decimal rounding, where the last bit would decide.
+    """
+    return (big := cell * (2.0**33 + 1)) - (big - cell) if isinstance(cell, float) else cell
 
 
 class ByRecipe:
@@ -131,15 +42,16 @@ class ByRecipe:
 
     def _recipes(self, run: Run) -> Iterator[Mapping[str, Cell]]:
         """Every recipe that a sheet may show for this run: as made, as planned, or since mended."""
+        rows = [] if self.book.spec.age else [t.values for t in run.testings.values()]
         for values in (run.values, *run.recipes):
-            for own in [testing.values for testing in run.testings.values()] or [{}]:
+            for own in rows or [{}]:
                 yield run.plan | values | own
         if run.plan and run.values:
             yield run.plan
 
     @staticmethod
     def _key(values: Mapping[str, Cell], mask: Sequence[str]) -> Key:
-        return (tuple(mask), *(rounded(values.get(name)) for name in mask))
+        return (tuple(mask), *map(rounded, map(values.get, mask)))
 
     def _keys(self, row: Row) -> list[Key]:
         """A run from before a variable was added is known by the variables that it has."""
@@ -154,16 +66,20 @@ class ByRecipe:
             for row in rows:
                 if row not in evidence.paired and (found := self._agreeing(row, index, wholly)):
                     evidence.agree(row, found)
-        for row in [row for row in rows if row in evidence.paired and self._is_repeat(row)]:
+        has_news = any(row not in evidence.paired for row in rows)
+        for row in [r for r in rows if r in evidence.paired and self._is_repeat(r, has_news)]:
             evidence.part(row)
 
-    def _is_repeat(self, row: Row) -> bool:
-        """Whether an id, a date or a lot shows that equal results belong to two runs."""
+    def _is_repeat(self, row: Row, has_news: bool) -> bool:
+        """Whether an id, a date, a lot or a pending repeat shows that equal results are two."""
         evidence, testing = self.evidence, self.evidence.paired[row]
-        if not (clashes := evidence.clashes(row, testing)):
-            return False
+        clashes = evidence.clashes(row, testing)
         if not evidence.is_resaved(testing, paired=True):
-            return True
+            twins = (r for key in self._keys(row) for r in islice(reversed(self.runs[key]), NEAR))
+            pending = (run.plan and not run.testings and not run.status for run in twins)
+            return bool(clashes) or (has_news and any(pending))
+        if not clashes:
+            return False
         question = f"this is run {testing.run.id} with another id, or a repeat of it."
         return clashes[-1] in IDS and not evidence.ask(row, clashes[-1], question)
 
@@ -243,7 +159,7 @@ class ByRecipe:
             ids = tuple(row.values.get(key) for key in IDS)
             twins = trials[ids if any(ids) else self._key(row.values, self.names)]
             # Twins come run by run, or age by age.
-            near = [last] if twins and last is twins[-1] and len(twins[0]) > 1 else []
+            near: list[Any] = [last] if twins and last is twins[-1] and len(twins[0]) > 1 else []
             last = next((t for t in (*near, *twins[-NEAR:]) if t and row.age not in t), None)
             if last is None:
                 twins.append(last := {})
@@ -340,7 +256,11 @@ class ByRecipe:
     def _edited(self, row: Row, home: Run | None) -> Testing | None:
         """A row that the sheet has lost, with just these results: its recipe or age was mended."""
         evidence = self.evidence
-        if not any(map(is_value, row.results.values())) or row.values.keys() & set(IDS):
+        if (
+            not self.absent
+            or not any(map(is_value, row.results.values()))
+            or row.values.keys() & set(IDS)
+        ):
             return None
         for testing in self.absent.get(self._signature(row.results), ())[:NEAR]:
             run = testing.run
