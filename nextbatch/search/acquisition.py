@@ -64,7 +64,9 @@ class Strategy(ABC):
         self._prepare()
 
     def _log_makeable(self, codes: Tensor) -> Tensor:
-        return self.utility.model.makeable(codes).clamp_min(1e-300).log()
+        """Below an even chance it falls steeply: a failed run teaches nothing of the outcomes."""
+        chance = self.utility.model.makeable(codes).clamp_min(1e-300).log()
+        return chance + 2 * (chance - math.log(0.5)).clamp_max(0.0)
 
     @abstractmethod
     def _prepare(self) -> None: ...

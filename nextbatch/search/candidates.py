@@ -1,7 +1,8 @@
 """The `suggest` stage: candidates, each with what it would be worth as the one next run."""
 
 from copy import copy
-from typing import TYPE_CHECKING, NamedTuple
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -24,7 +25,8 @@ _UNRULED = 64
 _POOL_PART = 10_000
 
 
-class Scored(NamedTuple):
+@dataclass(frozen=True)
+class Scored:
     codes: Floats
     scores: Floats
     index: pd.Index
@@ -57,7 +59,7 @@ def _worth(situation: Situation, codes: Floats) -> Floats:
     if not situation.blind:
         return values_at(situation.strategy.screen, codes)
     gaps = nearest(situation.spec, codes, situation.taken).clip(SAME, 1e6)
-    return np.log(gaps) + log_chances(situation, codes)
+    return np.asarray(np.log(gaps) + log_chances(situation, codes))
 
 
 def _designed(situation: Situation) -> Scored:
@@ -71,7 +73,7 @@ def _designed(situation: Situation) -> Scored:
         codes = region.codes(plan.runs)
     else:
         codes = design.space_filling(spec, situation.size, region.sample, rng, taken, listed)
-    scores = 0.0 - np.arange(len(codes))
+    scores = np.arange(len(codes), 0, -1, dtype=np.float64)
     if pool is None:
         return Scored(codes, scores, pd.RangeIndex(len(codes)))
     rows = closest(spec, codes, region.listed)

@@ -29,7 +29,8 @@ class Effort(NamedTuple):
 def values_at(objective: Objective, codes: Floats) -> Floats:
     """In pieces that fit a cache. What is undefined counts as worst."""
     with torch.no_grad():
-        parts = [objective(part).numpy() for part in torch.tensor(codes).split(_CHUNK) if len(part)]
+        points = torch.tensor(codes)
+        parts = [objective(points[i : i + _CHUNK]).numpy() for i in range(0, len(codes), _CHUNK)]
     values = np.concatenate([np.empty(0), *parts])
     return np.where(np.isnan(values), -np.inf, values)
 
@@ -127,7 +128,7 @@ def _ease(space: Space, codes: Floats) -> Floats:
     unit = np.tile(grid.span, (len(codes), 1))
     log = grid.logarithmic & grid.free
     unit[:, log] = codes[:, log] * np.log(grid.high[log] / grid.low[log])
-    return unit**2
+    return np.square(unit)
 
 
 def _with_slopes(space: Space, objective: Objective, codes: Floats) -> tuple[Floats, Floats]:

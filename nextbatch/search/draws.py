@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-_JITTER = 1e-7
+_JITTER = 1e-6
 
 
 class Posterior(Protocol):
@@ -84,7 +84,7 @@ class Anchored:
         """`S x n x A`: how far each recipe moves with each independent surprise at the anchors."""
         if not len(self.anchors):
             return codes.new_zeros(len(self.root), len(codes), 0)
-        return self.surrogate.covariance(codes, self.anchors) @ self._whiten
+        return self.surrogate.covariance(codes, self.anchors).matmul(self._whiten)
 
     def moments(self, codes: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Today's means and the variances that will be left, `S x n`, and the loadings."""

@@ -13,14 +13,15 @@ from nextbatch.spec.recipes import Flags, Floats
 _CLOSE_TO_MADE, _CLOSE_TO_PLANNED, _CLOSE_TO_VETOED = 0.005, 0.02, 0.05
 """Nearer than these shares of the ranges, a recipe is taken only when no other is left."""
 _LAST_RESORT = -1e12
-EFFORT = Effort(starts=6, steps=12, neighbours=48, rounds=2, tolerance=1e-3)
+EFFORT = Effort(starts=12, steps=7, neighbours=48, rounds=2, tolerance=1e-2)
 
 
 def log_chances(situation: Situation, codes: Floats) -> Floats:
     """Of being makeable and within the limits on outcomes: all that counts in a blind search."""
     utility, model = situation.utility, situation.utility.model
     chances = values_at(lambda x: utility.log_within_limits(x) + model.makeable(x).log(), codes)
-    return 2 * chances.clip(-1e6)  # Squared, since the emptiest places are those that break limits.
+    # Squared, since the emptiest places are those that break the limits.
+    return np.asarray(2 * chances.clip(-1e6))
 
 
 class Filling:

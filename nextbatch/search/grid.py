@@ -85,6 +85,8 @@ class Grid:
     @property
     def size(self) -> float:
         """How many recipes there are before the rules."""
+        if (self.stepless & self.free).any():
+            return math.inf
         counts = np.rint((self.high - self.low) / self.step) + 1
         counts[list(self.lists)] = [len(listed) for listed in self.lists.values()]
         return math.prod(counts[self.free].tolist())
@@ -127,7 +129,7 @@ class Grid:
             between = self.gapped & (rounded < self.least) & (rounded > 0)
             up = np.where(side == 0, codes >= self.least / 2, side > 0)
             rounded = np.where(between, up * self.least, rounded)
-        return np.clip(rounded, self.low, self.high) + 0.0
+        return np.asarray(np.clip(rounded, self.low, self.high) + 0.0)  # Adding zero mends -0.0.
 
     def exact(self, codes: Floats) -> Floats:
         """`nearest`, but stepless amounts keep their digits, for equalities that no grid meets."""

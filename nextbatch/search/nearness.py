@@ -1,5 +1,7 @@
 """How alike recipes are, with every chosen variable counting equally, whatever the model thinks."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
@@ -33,14 +35,17 @@ def nearest(spec: Spec, these: Floats, those: Floats) -> Floats:
     """From each of `these` to the nearest of `those`; infinite when there are none."""
     if not len(those):
         return np.full(len(these), np.inf)
-    return np.asarray(distances(spec, these, those).min(axis=1))
+    return np.concatenate([part.min(axis=1) for part in _in_parts(spec, these, those)])
 
 
 def closest(spec: Spec, these: Floats, those: Floats) -> Rows:
     """For each of `these`, the row of `those` that is nearest."""
-    size = max(20_000_000 // max(len(those), 1), 1)
-    parts = (these[i : i + size] for i in range(0, len(these), size))
-    return np.array([row for part in parts for row in distances(spec, part, those).argmin(1)], int)
+    return np.concatenate([part.argmin(axis=1) for part in _in_parts(spec, these, those)])
+
+
+def _in_parts(spec: Spec, these: Floats, those: Floats) -> Iterator[Floats]:
+    for part in np.array_split(these, 1 + len(these) * len(those) // 20_000_000):
+        yield distances(spec, part, those)
 
 
 def _placed(spec: Spec, codes: Floats) -> tuple[Floats, Floats]:

@@ -12,7 +12,7 @@ from nextbatch.search.grid import Grid, held_codes
 from nextbatch.search.nearness import closest, distinct
 from nextbatch.search.space import Space
 from nextbatch.spec import Setting, Spec
-from nextbatch.spec.recipes import Flags, Floats, checks, planned, to_codes
+from nextbatch.spec.recipes import Flags, Floats, checks, decided, passes_all, planned, to_codes
 
 if TYPE_CHECKING:
     from nextbatch.search.climb import Objective
@@ -34,7 +34,7 @@ class Region:
         self.held = held_codes(spec, hold, steps=pool is None)
         self.grid = Grid(spec, self.held)
         self._require_values()
-        self.space = Space(spec, self.grid, spec.recipe_rules)
+        self.space = Space(spec, self.grid, decided(spec))
         self.pool: Floats | None = None
         """The rows of the pool that may be proposed."""
         if pool is None:
@@ -64,7 +64,7 @@ class Region:
         return passed
 
     def allows(self, codes: Floats) -> Flags:
-        return np.all([np.ones(len(codes), dtype=bool), *self.checks(codes).values()], axis=0)
+        return passes_all(self.checks(codes).values(), len(codes))
 
     def sample(self, n: int, rng: np.random.Generator) -> Floats:
         """Up to `n` different feasible recipes on their steps: fewer only if no more are found."""
@@ -147,10 +147,10 @@ class Region:
         def possible(names: Sequence[str]) -> bool:
             held = self.held.copy()
             held[[j for phrase, j in holds.items() if phrase not in names]] = np.nan
-            rules = {name: rule for name, rule in spec.recipe_rules.items() if name in names}
+            rules = {name: rule for name, rule in decided(spec).items() if name in names}
             return len(Space(spec, Grid(spec, held), rules).witnesses(effort=2)) > 0
 
-        names = smallest_conflict([*spec.recipe_rules, *holds], possible)
+        names = smallest_conflict([*decided(spec), *holds], possible)
         return conflict_error(
             spec, [n for n in names if n not in holds], [n for n in names if n in holds]
         )

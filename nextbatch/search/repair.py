@@ -4,7 +4,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from nextbatch.search.grid import Grid
-from nextbatch.search.nearness import distinct
+from nextbatch.search.nearness import Rows, distinct
 from nextbatch.search.rules import Rules
 from nextbatch.spec.recipes import Flags, Floats
 
@@ -52,6 +52,7 @@ def _onto_rules(
     """Gauss-Newton: straighten the rules, project, and repeat for those that still miss."""
     codes = np.clip(wanted, low, high)
     rows = np.arange(len(codes) if len(rules) else 0)
+    worst = np.full(len(codes), np.inf)
     for _ in range(12 if rules.curved else 1):
         if not len(rows):
             break
@@ -62,8 +63,9 @@ def _onto_rules(
         )
         codes[rows] = moved
         if rules.curved:
-            misses = rules.misses(rules.gaps(moved)) * slopes.any(axis=2)
-            again = (misses.max(axis=1) > CLOSED) & (moved != near).any(axis=1)
+            miss = (rules.misses(rules.gaps(moved)) * slopes.any(axis=2)).max(axis=1)
+            again = (miss > CLOSED) & (miss < 0.8 * worst[rows])
+            worst[rows] = miss
             rows, wanted, near = rows[again], moved[again], moved[again]
     return codes
 
@@ -87,12 +89,15 @@ def _onto_planes(
     reach = (pushes * slopes).sum(axis=2)
     floor = np.where(equal, -np.inf, 0.0)
     loose, codes = wanted, result
-    for _ in range(25):
+    for turn in range(25):
         gaps = (slopes @ codes[..., None])[..., 0] + offsets
         active = (equal | (prices > 0) | (gaps > CLOSED)) & (reach > 0)
         gaps *= active
-        # Prices that run away mean that the planes and the box do not meet.
-        going = (np.abs(gaps).max(axis=1) > CLOSED) & (np.abs(prices * reach).max(axis=1) < 1e7)
+        going = np.abs(gaps).max(axis=1) > CLOSED
+        if turn > 1:  # Farkas: the planes miss the box if even its cheapest corner costs something.
+            costs = (prices[:, None] @ slopes)[:, 0]
+            cheapest = np.minimum(costs * low, costs * high).sum(1) + (prices * offsets).sum(1)
+            going &= cheapest <= 1e-9 * np.abs(prices).sum(1)
         if not going.any():
             break
         if not going.all():
@@ -126,8 +131,8 @@ def onto_steps(grid: Grid, rules: Rules, exact: Floats, rng: np.random.Generator
     columns = np.flatnonzero(rules.named)
     rows = np.arange(len(codes) if len(columns) else 0)
     last = np.full(len(codes), -1)
-    for _ in range(12 + min(len(columns), 20)):
-        gaps = rules.gaps(codes[rows])
+    gaps = rules.gaps(codes[rows])
+    for _ in range(6 + min(len(columns), 24)):
         misses = rules.misses(gaps)
         broken = misses.max(axis=1, initial=0.0) > CLOSED
         if not broken.any():
@@ -138,18 +143,19 @@ def onto_steps(grid: Grid, rules: Rules, exact: Floats, rng: np.random.Generator
         moves = _mends(grid, rules, now, worst, gaps[each, worst], rng)[:, columns]
         trials = now[:, None].repeat(len(columns), axis=1)
         trials[:, np.arange(len(columns)), columns] = moves
-        left = rules.misses(rules.gaps(trials))
+        gaps = rules.gaps(trials)
+        left = rules.misses(gaps)
         travel = (np.abs(moves - exact[rows][:, columns]) / grid.span[columns]).clip(max=1)
         harm = left.sum(axis=2) + 2 * left[each, :, worst] + 1e-6 * (left > CLOSED).sum(axis=2)
         harm += 1e-7 * (travel + (now[:, columns] == 0))
         harm += 1e6 * (columns == last[rows, None]) + 1e9 * (moves == now[:, columns])
         best = harm.argmin(axis=1)
-        codes[rows], last[rows] = trials[each, best], columns[best]
+        codes[rows], last[rows], gaps = trials[each, best], columns[best], gaps[each, best]
     return codes
 
 
 def _mends(
-    grid: Grid, rules: Rules, codes: Floats, row: Floats, gap: Floats, rng: np.random.Generator
+    grid: Grid, rules: Rules, codes: Floats, row: Rows, gap: Floats, rng: np.random.Generator
 ) -> Floats:
     """For each variable, the setting that would close the `gap` of one `row` of the rules."""
     slopes = rules.gradients(codes)[np.arange(len(codes)), row]
@@ -192,4 +198,4 @@ class Leaps:
         trials = grid.nearest(trials)
         broken = rules.misses(rules.gaps(trials)).max(axis=2) > CLOSED
         travel = (np.abs(trials - codes[:, None]) / grid.span).mean(axis=2)
-        return trials[np.arange(len(codes)), (broken + travel).argmin(axis=1)]
+        return np.asarray(trials[np.arange(len(codes)), (broken + travel).argmin(axis=1)])

@@ -45,7 +45,7 @@ def _repeatable(situation: Situation, runs: Floats, new: Floats) -> Floats:
     """Those that can be set as they are in this batch, and are neither under way nor vetoed."""
     others = np.vstack([situation.pending, situation.vetoed, situation.control])
     fits = situation.region.allows(runs) & (nearest(situation.spec, runs, others) > SAME)
-    return runs[fits & (runs == new[0])[:, situation.shared].all(axis=1)]
+    return runs.compress(fits & (runs == new[0])[:, situation.shared].all(axis=1), axis=0)
 
 
 def _times_made(situation: Situation, runs: Floats) -> Floats:

@@ -113,10 +113,13 @@ class Situation:
 
         from nextbatch.search.acquisition import strategy_for
 
-        reference = self.pending[:0]
-        if self.spec.batch.acquisition in ("thompson", "explore") or not self.spec.goals:
-            reference = self.region.sample(128, self.rng(1))
-        return strategy_for(self.utility, torch.tensor(self.pending), torch.tensor(reference))
+        return strategy_for(self.utility, torch.tensor(self.pending), torch.tensor(self._reference))
+
+    @cached_property
+    def _reference(self) -> Floats:
+        """A sample of the region, for the strategies that look at the whole of it."""
+        needed = self.spec.batch.acquisition in ("thompson", "explore") or not self.spec.goals
+        return self.region.sample(128, self.rng(1)) if needed else self.pending[:0]
 
     @cached_property
     def unlearnable(self) -> list[str]:

@@ -138,7 +138,7 @@ class Rules:
             return None if self._grid.categorical[self._place[node.name]] else form
         if node.op not in ("+", "neg", "*", "/"):
             return None
-        forms = [form for arg in node.args if (form := self._linear(arg)) is not None]
+        forms = [each for each in map(self._linear, node.args) if each is not None]
         if len(forms) < len(node.args):
             return None
         if node.op in ("+", "neg"):
@@ -175,8 +175,10 @@ class Rules:
             join = np.maximum if node.op == "and" else np.minimum
             return lambda codes: reduce(join, (part(codes) for part in parts))
 
+        places = {name: self._place[name] for name in node.names}
+
         def value(tree: Node, codes: Floats) -> Floats:
-            found = evaluate(tree, by_name(self._spec, codes + self._unset))
+            found = evaluate(tree, {n: codes[..., j] + self._unset[j] for n, j in places.items()})
             return np.broadcast_to(found, codes.shape[:-1])
 
         difference = _difference(node)

@@ -10,7 +10,7 @@ from nextbatch.search.repair import Leaps, onto_steps, project
 from nextbatch.search.rules import Rules
 from nextbatch.spec import Spec
 from nextbatch.spec.expression import Node
-from nextbatch.spec.recipes import Flags, Floats, checks
+from nextbatch.spec.recipes import Flags, Floats, checks, decided, passes_all
 
 _CELLS = 4_000_000
 """The most numbers in one array while recipes are mended."""
@@ -22,7 +22,7 @@ class Space:
     def __init__(self, spec: Spec, grid: Grid, rules: Mapping[str, Node]) -> None:
         self.spec, self.grid = spec, grid
         self.rules = Rules(spec, grid, rules.values())
-        self._lifted = spec.recipe_rules.keys() - rules.keys()
+        self._lifted = decided(spec).keys() - rules.keys()
 
     def outward(self, codes: Floats) -> Floats:
         return np.where(self.grid.unset, np.nan, codes)
@@ -33,7 +33,7 @@ class Space:
     def allows(self, codes: Floats) -> Flags:
         passed = checks(self.spec, self.outward(codes))
         kept = (flags for name, flags in passed.items() if name not in self._lifted)
-        return np.all([np.ones(len(codes), dtype=bool), *kept], axis=0)
+        return passes_all(kept, len(codes))
 
     def draw(self, n: int, rng: np.random.Generator) -> Floats:
         """Up to `n` allowed recipes, perhaps with repeats, spread about evenly."""
@@ -48,7 +48,8 @@ class Space:
             return np.vstack([found, more[self.allows(more)]])[:n]
         # Projection alone would pile recipes on the edges. So lean each variable towards where
         # the region lies, and change amounts in proportion: on a simplex that is a Dirichlet draw.
-        pilot = project(grid, rules, grid.spread(rng.random((64, len(grid.low)))), grid.span**2)
+        pilot = grid.spread(rng.random((min(max(n, 32), 1024), len(grid.low))))
+        pilot = project(grid, rules, pilot, grid.span**2)
         centre = np.where(rules.named & grid.numeric, grid.shares(pilot).mean(axis=0), 0.5)
         lean = np.minimum(centre, 1 - centre).clip(0.01)
         rate = 1 / lean - 4 * lean  # Gives an exponential, cut off at 1, about that mean.

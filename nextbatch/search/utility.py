@@ -182,7 +182,7 @@ class Utility:
     @cached_property
     def allowed(self) -> Tensor:
         """The runs that today's bounds and rules allow. No other can be the best."""
-        return self.runs[feasible(self.spec, self.runs.numpy(), steps=False)]
+        return self.runs[torch.tensor(feasible(self.spec, self.runs.numpy(), steps=False))]
 
     @cached_property
     def rivals(self) -> Tensor:
@@ -221,10 +221,14 @@ class Utility:
 
     @cached_property
     def _spreads(self) -> dict[str, float]:
-        computed, spreads = self.values(self.runs, {}), {}
+        computed, table, spreads = self.values(self.runs, {}), self.model.table, {}
         for name, goal in self.goals.items():
-            seen = np.asarray(computed[name] if goal.formula else self.model.table[name], float)
-            seen = seen[np.isfinite(seen)]
+            seen = np.asarray(computed[name] if goal.formula else table[name], float)
+            known = np.isfinite(seen)
+            for age, at in () if goal.formula else (goal.at or {}).items():
+                if (on_time := known & (table[age].to_numpy() == at)).sum() >= 3:
+                    known = on_time
+            seen = seen[known]
             spreads[name] = float(seen.std()) if len(seen) and np.ptp(seen) else 1.0
         return spreads
 

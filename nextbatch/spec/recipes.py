@@ -4,7 +4,8 @@
 amounts in the lab's units, and a category as its place in `choices`.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 
 from nextbatch.spec.campaign import Spec
 from nextbatch.spec.evaluate import TOLERANCE, evaluate
+from nextbatch.spec.expression import Node
 from nextbatch.spec.variables import Variable
 
 Floats = NDArray[np.float64]
@@ -41,7 +43,9 @@ def to_recipes(spec: Spec, codes: Floats) -> pd.DataFrame:
 
 
 def _categories(choices: tuple[str, ...], places: Floats) -> NDArray[np.object_]:
-    return np.array([*choices, None], dtype=object)[np.nan_to_num(places, nan=-1).astype(int)]
+    return np.array([*choices, None], dtype=object).take(
+        np.nan_to_num(places, nan=-1).astype(np.intp)
+    )
 
 
 def planned(spec: Spec) -> Floats:
@@ -65,6 +69,16 @@ def computed(spec: Spec, recipes: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(figures, index=recipes.index, dtype=float)
 
 
+def decided(spec: Spec) -> dict[str, Node]:
+    """What the recipe alone decides: its rules, and `water <= 180` of `... and slump >= 100`."""
+    rules = dict(spec.recipe_rules)
+    for name, rule in spec.outcome_rules.items():
+        parts = rule.args if rule.op == "and" else ()
+        if known := tuple(part for part in parts if not part.names & spec.measured.keys()):
+            rules[name] = Node("and", known)
+    return rules
+
+
 def checks(spec: Spec, codes: Floats, steps: bool = True) -> dict[str, Flags]:
     """Which recipes pass each check: every chosen variable's settings, then every recipe rule.
 
@@ -78,15 +92,18 @@ def checks(spec: Spec, codes: Floats, steps: bool = True) -> dict[str, Flags]:
     for name in spec.recipe_variables:
         for check, flags in _settable(spec.variables[name], values[name], steps).items():
             passed[f"{name} {check}"] = flags
-    for name, rule in spec.recipe_rules.items():
+    for name, rule in decided(spec).items():
         passed[name] = np.broadcast_to(evaluate(rule, values), len(codes))
     return passed
 
 
 def feasible(spec: Spec, codes: Floats, steps: bool = True) -> Flags:
     """Which recipes can be set as they stand and meet every rule that the recipe decides."""
-    passed = checks(spec, codes, steps).values()
-    return np.all([np.ones(len(codes), dtype=bool), *passed], axis=0)
+    return passes_all(checks(spec, codes, steps).values(), len(codes))
+
+
+def passes_all(passed: Iterable[Flags], n: int) -> Flags:
+    return reduce(np.logical_and, passed, np.ones(n, dtype=bool))
 
 
 def _settable(variable: Variable, amounts: Floats, steps: bool) -> Mapping[str, Flags]:

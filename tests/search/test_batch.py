@@ -274,3 +274,16 @@ def test_age_and_observed_variables_are_not_chosen():
     assert not {"age", "damp"} & set(ask(model).batch)
     dry, wet = (ask(model, 1, hold={"damp": damp}).batch for damp in (0.15, 0.85))
     assert dry.damp[0] == 0.15 and dry.a[0] + 0.3 < wet.a[0]
+
+
+def test_limits_count_before_the_goal_has_results():
+    spec = spec_of(SQUARE, {"both": "z <= 0.8 and a >= 0.2"}, {"y": HIGH, "z": {}})
+    assert choose(Request(spec, NOTHING.assign(z=[]), 10)).batch.a.min() >= 0.2
+    request = Request(spec, results(spec, 15, z="a + b").assign(y=np.nan), 4)
+    batch = prune(request, None, score(request, None)).batch
+    assert len(batch) == 4 and (batch.a + batch.b).max() < 0.86
+
+
+def test_a_first_batch_can_be_a_classical_design():
+    spec = spec_of(SQUARE, batch={"initial_design": "full factorial"})
+    assert sorted(rows(choose(Request(spec, NOTHING)).batch)) == [(0, 0), (0, 1), (1, 0), (1, 1)]
