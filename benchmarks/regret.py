@@ -191,8 +191,8 @@ def recommended(case, results, seed):
         value = qLogNoisyExpectedHypervolumeImprovement(model, reference, x, prune_baseline=True)
     else:
         limits = [
-            lambda y, j=outcomes.index(name), limit=limit: limit - y[..., j]
-            for name, limit in case.at_least.items()
+            lambda y, name=name: case.at_least[name] - y[..., outcomes.index(name)]
+            for name in case.at_least
         ]
         first = GenericMCObjective(lambda y, X=None: y[..., 0])
         value = qLogNoisyExpectedImprovement(model, x, objective=first, constraints=limits or None)

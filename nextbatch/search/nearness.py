@@ -40,6 +40,8 @@ def nearest(spec: Spec, these: Floats, those: Floats) -> Floats:
 
 def closest(spec: Spec, these: Floats, those: Floats) -> Rows:
     """For each of `these`, the row of `those` that is nearest."""
+    if not len(these):
+        return np.empty(0, dtype=np.intp)
     return np.concatenate([part.argmin(axis=1) for part in _in_parts(spec, these, those)])
 
 
