@@ -30,7 +30,7 @@ def coating(recipes: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
     """Pendulum hardness, cupping depth and viscosity.
 
     Acrylic, silica and a full cure harden the film; urethane keeps it flexible; crosslinker that
-    finds no resin to react with softens it; and less solvent thickens the paint.
+    finds no resin to react with softens it; and solvent thins the paint, but lingers in the film.
     """
     acrylic, urethane, crosslinker, silica, solvent, heat = (
         recipes[name].to_numpy(dtype=float)
@@ -40,9 +40,12 @@ def coating(recipes: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
     filler = silica / (100 - solvent)
     network = _logistic((heat - 108) / 12) * (1 - np.exp(-dose / 0.09))
     spare = np.maximum(dose - 0.2, 0)
-    hardness = 45 + 125 * network * (1 - 0.55 * soft) + 260 * filler - 120 * spare - 20 * soft
+    softening = 120 * spare + 20 * soft + 0.9 * (solvent - 25)
+    hardness = 55 + 125 * network * (1 - 0.55 * soft) + 260 * filler - softening
     overbaked = _logistic((heat - 148) / 6)
-    flexibility = (4 + 8 * soft) * (1 - 0.3 * network**2 - 0.25 * overbaked - 14 * filler**2)
+    flexibility = (2 + 9 * (1 - np.exp(-2.6 * soft))) * (
+        1 - 0.3 * network**2 - 0.25 * overbaked - 14 * filler**2
+    )
     viscosity = 620 * np.exp(-0.06 * (solvent - 30) + 0.075 * silica + 0.7 * (soft - 0.4))
     noise = rng.standard_normal((3, len(recipes)))
     measured = {

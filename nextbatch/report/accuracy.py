@@ -77,7 +77,7 @@ def learning_curve(name: str, found: OutcomeDiagnostics) -> Figure | None:
         return None
     runs, errors = np.array([(p.runs, p.rmse) for p in found.learning_curve]).T
     ends = [0, 1.08 * runs.max()]
-    traces = [style.points("Model", runs.round(), errors, style.DOT) | style.JOINED]
+    traces = [style.points("", runs.round(), errors, style.DOT) | style.JOINED]
     if guess := found.scores.get("mean"):
         traces.append(style.guide("Guessing the mean", ends, [guess.rmse] * 2))
     if floor := found.noise.repeatability:
@@ -96,7 +96,7 @@ def length_scales(name: str, found: OutcomeDiagnostics) -> Figure | None:
             value, low, high = np.array([(s.value, s.low, s.high) for s in scales])[rows].T
             trace = style.points(label, value, rows, marker)
             traces.append(trace | {"error_x": style.bars(value, low, high)})
-    ticks = [0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100]
+    ticks = [0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50]
     title = style.some(f"Length scale of {name} (× range)", len(scales), len(found.length_scales))
     x = style.axis(title, type="log", tickvals=ticks, showgrid=True, hoverformat=".2~r")
     rows_axis = style.named_rows([scale.name for scale in scales])

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from nextbatch.advice.records import Limits, Progress, Sweep
+from nextbatch.advice.records import Limits, Progress, Simulation, Sweep
 from nextbatch.report import style
 from nextbatch.report.style import Figure
 
@@ -60,6 +60,7 @@ def sweep(swept: Sweep, unit: str = "") -> Figure | None:
         "type": "bar",
         "x": style.numbers([p.value for p in swept.points]),
         "y": [p.runs_near for p in swept.points],
+        "width": 0.04 * float(np.ptp([p.value for p in swept.points])) or None,
         "yaxis": "y2",
         "showlegend": False,
         "marker": {"color": style.PALE},
@@ -72,7 +73,6 @@ def sweep(swept: Sweep, unit: str = "") -> Figure | None:
         style.axis(style.with_unit(f"{words} {quantity}", unit), anchor="y2"),
         style.axis(style.with_unit(swept.outcome, swept.unit), domain=[0.24, 1], range=ends),
         yaxis2=style.axis("Runs", domain=[0, 0.17], nticks=2, rangemode="tozero", tickformat="d"),
-        bargap=0.4,
     )
 
 
@@ -89,3 +89,27 @@ def chance_of_gain(history: Sequence[Progress], iteration: int) -> Figure | None
     percent = {"range": [0, 1.02], **style.PERCENT}
     across = style.whole_numbers("Iteration", known[0][0], iteration)
     return style.chart([trace], across, style.axis("Chance of a better recipe", **percent))
+
+
+def trials(simulation: Simulation) -> Figure:
+    """The share of simulated campaigns that have met the target, against the runs made.
+
+    A campaign that never arrived keeps its line short of the top. Of many strategies, the
+    quickest are drawn, and random search.
+    """
+    *others, random = sorted(simulation.arms, key=lambda arm: arm.strategy == "random")
+    others.sort(key=lambda arm: np.inf if arm.runs.median is None else arm.runs.median)
+    arms = [*others[: len(style.DASHES) - 1], random]
+    needed = [sorted(runs for runs in arm.trials if runs is not None) for arm in arms]
+    end = 1.04 * max([1, *(runs[-1] for runs in needed if runs)])
+    if any(arm.never_arrived for arm in arms):
+        end = simulation.start + simulation.max_runs
+    traces = []
+    for arm, runs, colour, dash in zip(arms, needed, style.COLOURS, style.DASHES, strict=False):
+        shares = np.array([*range(len(runs) + 1), len(runs)]) / len(arm.trials)
+        steps = [0, *runs, max([end, *runs])]
+        traces.append(style.line(arm.name, steps, shares, colour, dash=dash, shape="hv"))
+    x = style.axis("New runs made", rangemode="tozero")
+    return style.chart(
+        traces, x, style.axis("Campaigns on target", range=[0, 1.02], **style.PERCENT)
+    )

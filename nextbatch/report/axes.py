@@ -1,6 +1,6 @@
 """One variable as the axis of a plot. A **share** runs from 0 at one end to 1 at the other."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -42,6 +42,16 @@ class Axis:
             return np.where((own >= self.low) & (own <= self.high), own, np.nan)
         matches = own[:, None] == self.levels
         return np.where(matches.any(axis=1), matches.argmax(axis=1), np.nan)
+
+    def around(self, codes: Floats, margin: float) -> "Axis":
+        """Narrowed to the recipes `n x d`, and a `margin` of their own extent on each side."""
+        places = self.place(codes)
+        places = places[np.isfinite(places)]
+        if self.choices or not len(places) or np.ptp(places) < 1e-6 * (self.high - self.low):
+            return self
+        tight = replace(self, low=places.min(), high=places.max())
+        low, high = tight.position(np.array([-margin, 1 + margin])).clip(self.low, self.high)
+        return replace(self, low=float(low), high=float(high))
 
     def layout(self) -> style.Part:
         if self.choices:

@@ -9,7 +9,7 @@ from nextbatch.spec import Finding, Spec
 if TYPE_CHECKING:
     import pandas as pd
 
-    from nextbatch.advice import Advice
+    from nextbatch.advice import Advice, Simulation
     from nextbatch.model import Diagnostics, Model
 
 
@@ -33,4 +33,4 @@ class Contents:
     history: Sequence[Mapping[str, Any]]
     """The summary of each earlier iteration's advice."""
     pool: "pd.DataFrame | None" = None
-    simulation: Any = None
+    simulation: "Simulation | None" = None

@@ -49,6 +49,7 @@ def record_decks(contents: Contents, runs: Runs) -> dict[str, Deck]:
         "costs": deck([("", (), advice.limits and answers.constraint_costs(advice.limits))]),
         "sweep": deck((s.name, (), answers.sweep(s, spec.unit(s.quantity))) for s in advice.sweeps),
         "chance": deck([("", (), answers.chance_of_gain(advice.history, contents.iteration))]),
+        "trials": deck([("", (), contents.simulation and answers.trials(contents.simulation))]),
     }
     found = contents.diagnostics.outcomes if contents.diagnostics else {}
     for plot in (

@@ -142,16 +142,13 @@ def trust(contents: Contents) -> Answer:
     if early := [name for name in names if found[name].learnability != "learnable"]:
         recipes = counted(found[early[0]].recipes, "recipe")
         return Answer("Too early to say", f"{recipes} do not yet show what drives {early[0]}.")
-    misses = [
-        amount(score.rmse, found[name].unit, 2) + f" in {name}" * (len(names) > 1)
-        for name in names[:3]
-        if (score := found[name].scores.get("model"))
-    ]
+    name, lead = names[0], found[names[0]]
     shares = [c.share for name in names for c in found[name].coverage if c.level == 0.95]
-    least = "at least " * (len(shares) > 1)
+    if not shares or "model" not in lead.scores:
+        return Answer("Too early to say", f"{name} has too few exact results to test the model.")
     detail = (
-        f"It typically misses by {', '.join(misses)}. "
-        f"Its 95% intervals held {least}{min(shares, default=0):.0%} of unseen results."
+        f"It typically misses {name} by {amount(lead.scores['model'].rmse, lead.unit, 2)}. Its 95% "
+        f"intervals held {min(shares):.0%}{' or more' * (len(names) > 1)} of unseen results."
     )
     return Answer("Yes", detail, "good")
 

@@ -9,7 +9,7 @@ from nextbatch.report.sections import ACQUISITION, PREDICTION, UNCERTAINTY, Sect
 from nextbatch.report.style import Figure, Part
 
 _SHADES = {
-    PREDICTION: ("#f6f9f1", "#b5dcd0", "#5aadb0", "#1b7488"),
+    PREDICTION: ("#f6f9f1", "#b5dcd0", "#6db9b8", "#3590a0"),
     UNCERTAINTY: ("#faf8fc", "#d9d2ea", "#aa9dd0", "#7563b0"),
     ACQUISITION: ("#fffdf5", "#fbe8b0", "#f2c261", "#d99420"),
 }
@@ -20,7 +20,11 @@ _RUN = style.marker("circle", 5, "white", style.INK)
 def colouring(section: Section, show: str, outcome: str) -> Part:
     """A trace's colour scale and its key."""
     shades = _SHADES[show]
-    title = {"text": style.plain(section.title(show, outcome)), "side": "right"}
+    title = {
+        "text": style.plain(section.title(show, outcome)),
+        "side": "right",
+        "font": {"size": 12},
+    }
     return {
         "colorscale": [[i / (len(shades) - 1), shade] for i, shade in enumerate(shades)],
         "colorbar": {"title": title, "thickness": 10, "outlinewidth": 0, "xpad": 4, "ypad": 0},

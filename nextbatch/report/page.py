@@ -19,7 +19,7 @@ def render(contents: Contents) -> str:
     """The whole page but for Plotly's script, which would add megabytes to every iteration."""
     from jinja2 import Environment, PackageLoader, StrictUndefined
 
-    from nextbatch.report import accuracy, headline, style, tables
+    from nextbatch.report import accuracy, checks, headline, style, tables
     from nextbatch.report.decks import record_decks
     from nextbatch.report.runs import Runs
     from nextbatch.spec import words
@@ -43,6 +43,7 @@ def render(contents: Contents) -> str:
         runs=runs,
         atlas=atlas,
         headline=headline,
+        stages=checks.stages(contents, runs),
         latest_record=accuracy.latest_record,
         figures=_packed(json.dumps(figures, separators=(",", ":"), allow_nan=False).encode()),
     )

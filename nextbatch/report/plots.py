@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 
 import plotly.graph_objects as go
 
-from nextbatch.advice import Limits, Sweep
+from nextbatch.advice import Limits, Simulation, Sweep
 from nextbatch.errors import DataError, NextbatchError, did_you_mean
 from nextbatch.model import Diagnostics, Model
 from nextbatch.model.records import OutcomeDiagnostics
@@ -174,6 +174,13 @@ def sweep(source: Contents | Sweep, name: str | None = None) -> go.Figure:
 def chance_of_gain(source: Contents) -> go.Figure:
     """The largest probability of improvement at each iteration."""
     return _figure(answers.chance_of_gain(source.advice.history, source.iteration))
+
+
+def trials(source: Contents | Simulation) -> go.Figure:
+    """The share of simulated campaigns that have met the target, against the runs made."""
+    simulation = source.simulation if isinstance(source, Contents) else source
+    why_not = 'There is no simulation here. Pass the result of one, as "nextbatch simulate" makes.'
+    return _figure(simulation and answers.trials(simulation), why_not)
 
 
 def _diagnosed(

@@ -9,6 +9,7 @@ import torch
 from scipy.ndimage import map_coordinates
 
 from nextbatch.report import style
+from nextbatch.report.axes import Axis
 from nextbatch.report.landscape import Landscape
 from nextbatch.report.outline import outline
 from nextbatch.spec.evaluate import evaluate
@@ -21,11 +22,15 @@ _PIECE = 256
 
 
 class Section:
-    """`size` grid points along each of `k` numeric axes. Shares are `n x k`."""
+    """`size` grid points along each of `k` numeric axes. Shares are `n x k`.
+
+    A line spans its variable's range. A plane or a box closes in on what the rules allow, where
+    its few points are worth most; a plane keeps a margin, to show the mask.
+    """
 
     def __init__(self, landscape: Landscape, names: Sequence[str], size: int) -> None:
         self.landscape, self.spec = landscape, landscape.spec
-        self.axes = [landscape.axes[name] for name in names]
+        self.axes = self._axes(names)
         self.tiled = len(names) == 2 and any(axis.choices for axis in self.axes)
         """A plane with categories is drawn as tiles, each with the value at its middle."""
         self.ticks = [
@@ -36,6 +41,17 @@ class Section:
         ]
         """The shares of the grid along each axis."""
         self.shape = tuple(map(len, self.ticks))
+
+    def _axes(self, names: Sequence[str]) -> list[Axis]:
+        axes = [self.landscape.axes[name] for name in names]
+        if len(axes) == 1 or not self.spec.recipe_rules:
+            return axes
+        probes = _mesh(
+            [axis.code(np.linspace(0, 1, 33 if len(axes) == 2 else 13)) for axis in axes]
+        )
+        codes = self.landscape.moved(axes, probes)
+        codes = np.vstack([codes[feasible(self.spec, codes, steps=False)], self.landscape.anchor])
+        return [axis.around(codes, 0.25 if len(axes) == 2 else 0.0) for axis in axes]
 
     def codes(self, shares: Floats) -> Floats:
         settings = [axis.code(share) for axis, share in zip(self.axes, shares.T, strict=True)]
@@ -58,7 +74,7 @@ class Section:
 
     @cached_property
     def shares(self) -> Floats:
-        return np.column_stack([each.ravel() for each in np.meshgrid(*self.ticks, indexing="ij")])
+        return _mesh(self.ticks)
 
     @cached_property
     def predicted(self) -> pd.DataFrame:
@@ -119,14 +135,18 @@ class Section:
         return np.asarray((100 * np.exp((logs - top).clip(max=0))).round(1))
 
 
+def _mesh(ticks: Sequence[Floats]) -> Floats:
+    return np.column_stack([each.ravel() for each in np.meshgrid(*ticks, indexing="ij")])
+
+
 def hatching(name: str, x: Floats, y: Floats) -> style.Part:
     """A mask: dense stripes over what the rules forbid, dots over what is only likely to fail."""
     hard = name == "Not allowed"
     pattern = {
         "shape": "/" if hard else ".",
         "size": 7 if hard else 6,
-        "solidity": 0.12 if hard else 0.1,
-        "fgcolor": style.PALE if hard else style.GREY,
+        "solidity": 0.1 if hard else 0.05,
+        "fgcolor": "#b9c1c8" if hard else "#8b96a0",
         "bgcolor": "rgba(255,255,255,0.93)" if hard else "rgba(255,255,255,0.45)",
     }
     edge = {"color": style.PALE, "width": 1}

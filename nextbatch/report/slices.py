@@ -39,9 +39,12 @@ def slice_of(section: Section, outcome: str, ends: list[float] | None = None) ->
 
 
 def outcome_range(sections: list[Section], outcome: str) -> list[float]:
-    """Holds the results, and the intervals wherever the recipe is allowed."""
+    """Holds the results and the allowed intervals, and the curves unless they run far off."""
     ends = [s.figures(f"{outcome}_{end}")[s.allowed] for s in sections for end in ("low", "high")]
-    return style.extent(*ends, sections[0].landscape.runs.values(outcome), margin=0.08)
+    ends.append(sections[0].landscape.runs.values(outcome))
+    farthest = style.extent(*ends, margin=0.5)
+    curves = [section.figures(f"{outcome}_mean").clip(*farthest) for section in sections]
+    return style.extent(*ends, *curves, margin=0.08)
 
 
 def _results(section: Section, outcome: str) -> tuple[np.ndarray, Floats, Floats]:

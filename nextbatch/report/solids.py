@@ -80,7 +80,8 @@ def _roomy(axis: Part) -> Part:
 
 def _scene(traces: list[Part], axes: list[Part]) -> Figure:
     scene: Part = {f"{side}axis": _roomy(axis) for side, axis in zip("xyz", axes, strict=True)}
-    scene["camera"] = {"eye": {"x": -1.5, "y": -1.7, "z": 0.9}, "center": {"z": -0.15}}
+    scene["camera"] = {"eye": {"x": -1.2, "y": -1.45, "z": 0.6}, "center": {"z": -0.17}}
     scene |= {"aspectmode": "manual", "aspectratio": {"x": 1, "y": 1, "z": 0.8}}
     margin = {"l": 0, "r": 0, "t": 0, "b": 0}
-    return {"data": traces, "layout": {"scene": scene, "margin": margin, "showlegend": True}}
+    legend = {"itemsizing": "constant", "y": 1, "yanchor": "top"}
+    return {"data": traces, "layout": {"scene": scene, "margin": margin, "legend": legend}}

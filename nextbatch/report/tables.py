@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,12 +11,11 @@ from nextbatch.model.records import Prediction, share_inside
 from nextbatch.report import style
 from nextbatch.report.contents import Contents
 from nextbatch.report.headline import Standing
-from nextbatch.spec import Finding, Spec, columns
+from nextbatch.spec import Spec, columns
 from nextbatch.spec.words import figure
 
 MOST_ROWS = 100
 _MOST_INTERVALS = 3
-_VERDICTS = ("failed", "not assessable", "passed")
 
 
 def setting(value: Any) -> str:
@@ -106,18 +105,6 @@ def chances(spec: Spec, batch: pd.DataFrame) -> dict[str, str]:
         headings[columns.CHANCE_LIMITS] = "Chance within the limits"
     return {
         key: words for key, words in headings.items() if key in batch and batch[key].notna().any()
-    }
-
-
-def stages(findings: Sequence[Finding]) -> dict[str, dict[str, list[Finding]]]:
-    """Every stage in order, with its findings by verdict, the worst first."""
-    return {
-        stage: {
-            verdict: own
-            for verdict in _VERDICTS
-            if (own := [f for f in findings if (f.stage, f.verdict) == (stage, verdict)])
-        }
-        for stage in get_args(Finding.model_fields["stage"].annotation)
     }
 
 

@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from nextbatch.report import style
+from nextbatch.report.axes import Axis
 from nextbatch.report.landscape import Landscape
 from nextbatch.report.maps import Map, marks
 from nextbatch.report.sections import Section
@@ -35,6 +36,9 @@ class Triangle(Section):
         self.floor = np.maximum(low, high + (total - high @ weight) / weight)
         self.room = (total - self.floor @ weight) / weight
         """How far each part can rise above its floor; zero if the three have no freedom."""
+
+    def _axes(self, names: Sequence[str]) -> list[Axis]:
+        return [self.landscape.axes[name] for name in names]
 
     @property
     def is_point(self) -> bool:
