@@ -7,6 +7,7 @@ goals it is the gap in hypervolume.
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -81,15 +82,11 @@ def gramacy(recipes):
     return np.column_stack([-a - b, wave, 1.5 - a**2 - b**2])
 
 
-LEVELS = {
-    "x3": {"a": 0.9, "b": 0.275332, "c": 0.0, "d": 0.6},
-    "x4": {"a": 0.6, "b": 0.0, "c": 0.9, "d": 0.311652},
-}
+LEVELS = {"a": 0.9, "b": 0.55792, "c": 0.1}
 
 
-def hartmann_with_categories(recipes):
-    amounts = recipes.assign(**{name: recipes[name].map(level) for name, level in LEVELS.items()})
-    return tensors(("Hartmann", 6), amounts[list(cube(6))])
+def hartmann_with_category(recipes):
+    return tensors(("Hartmann", 4), recipes.assign(x2=recipes["x2"].map(LEVELS))[list(cube(4))])
 
 
 CONCRETE = {
@@ -137,12 +134,13 @@ FORMULATION = {
         at_least={"wave": 0.0, "disc": 0.0},
     ),
     "mixed": Case(
-        "Hartmann-6 with two variables as categories, noise 0.05",
-        cube(6) | {name: {"choices": list(levels)} for name, levels in LEVELS.items()},
-        hartmann_with_categories,
+        "Hartmann-4 with one variable as a category, noise 0.05",
+        cube(4) | {"x2": {"choices": list(LEVELS)}},
+        hartmann_with_category,
         {"y": 0.05},
-        3.32237,
-        runs=50,
+        3.134494,
+        start=10,
+        runs=30,
     ),
     "two_goals": Case(
         "Branin-Currin, hypervolume, noise 1 and 0.05",
@@ -168,7 +166,7 @@ def recommended(case, results, seed):
     from botorch.fit import fit_gpytorch_mll
     from botorch.models import MixedSingleTaskGP, SingleTaskGP
     from botorch.models.transforms import Normalize
-    from botorch.optim import optimize_acqf, optimize_acqf_mixed_alternating
+    from botorch.optim import optimize_acqf, optimize_acqf_mixed
     from gpytorch.mlls import ExactMarginalLogLikelihood
 
     torch.manual_seed(seed)
@@ -200,14 +198,18 @@ def recommended(case, results, seed):
         (torch.tensor([names.index(name) for name in w]), -x.new_tensor(list(w.values())), -limit)
         for w, limit in case.linear
     ]
-    effort = {"q": BATCH, "num_restarts": 10, "raw_samples": 512}
+    effort = {
+        "q": BATCH,
+        "num_restarts": 10,
+        "raw_samples": 512,
+        "options": {"batch_limit": 5, "maxiter": 200},
+        "inequality_constraints": rules or None,
+    }
     if levels:
-        chosen, _ = optimize_acqf_mixed_alternating(value, bounds, cat_dims=levels, **effort)
+        each = [dict(zip(levels, codes, strict=True)) for codes in product(*levels.values())]
+        chosen, _ = optimize_acqf_mixed(value, bounds, fixed_features_list=each, **effort)
     else:
-        effort["options"] = {"batch_limit": 5, "maxiter": 200}
-        chosen, _ = optimize_acqf(
-            value, bounds, sequential=True, inequality_constraints=rules or None, **effort
-        )
+        chosen, _ = optimize_acqf(value, bounds, sequential=True, **effort)
     batch = pd.DataFrame(chosen.numpy(), columns=names)
     return batch.assign(**{n: [c[round(i)] for i in batch[n]] for n, c in choices.items()})
 

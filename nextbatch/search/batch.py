@@ -34,7 +34,7 @@ class Choice:
         self._reasons = _reasons_to_drop(situation, scored.codes)
         rows = _chosen(situation, scored, ~np.any(list(self._reasons.values()), axis=0))
         repeats, why_repeat = repeats_for(situation, scored.codes[rows])
-        self.note = " ".join(filter(None, [*notes(situation, len(rows)), why_repeat]))
+        self.note = " ".join(filter(None, [*notes(situation, scored.codes[rows]), why_repeat]))
         """What a user should know about how this batch was chosen; often nothing."""
         self._rows = rows[: situation.size - len(repeats)] if len(repeats) else rows
         new = scored.codes[self._rows]

@@ -10,8 +10,9 @@ from nextbatch.search.request import Situation
 from nextbatch.search.space import Space
 from nextbatch.spec.recipes import Flags, Floats
 
-_CLOSE_TO_MADE, _CLOSE_TO_PLANNED, _CLOSE_TO_VETOED = 0.005, 0.02, 0.05
-"""Nearer than these shares of the ranges, a recipe is taken only when no other is left."""
+_TOO_CLOSE = np.array([0.002, 0.005, 0.02])
+"""To a made, a planned and a vetoed recipe, as a root-mean-square share of the variables' ranges.
+Such a near-duplicate is taken only when nothing else is left, or from a pool."""
 _LAST_RESORT = -1e12
 EFFORT = Effort(starts=12, steps=7, neighbours=48, rounds=2, tolerance=1e-2)
 
@@ -33,6 +34,8 @@ class Filling:
         self.chosen: list[int] = []
         self._open: Flags = np.empty(0, dtype=bool)
         self._crowded: Flags = np.empty(0, dtype=bool)
+        searched = situation.region.grid.numeric.sum() * (situation.region.pool is None)
+        self._too_close = _TOO_CLOSE * np.sqrt(searched)
         self._join(codes, worth)
 
     def by_strategy(self, n: int, strategy: Strategy, space: Space | None = None) -> None:
@@ -94,12 +97,9 @@ class Filling:
         planned = np.vstack([situation.pending, situation.control, self.codes[self.chosen]])
         groups = (situation.made, planned, situation.vetoed)
         gaps = np.array([nearest(spec, codes, group) for group in groups]).T
-        crowded = gaps < (_CLOSE_TO_MADE, _CLOSE_TO_PLANNED, _CLOSE_TO_VETOED)
         self.codes, self.worth = np.vstack([self.codes, codes]), np.append(self.worth, worth)
         self._open = np.append(self._open, gaps.min(axis=1) > SAME)
-        self._crowded = np.append(
-            self._crowded, crowded.any(axis=1) & (situation.region.pool is None)
-        )
+        self._crowded = np.append(self._crowded, (gaps < self._too_close).any(axis=1))
 
     def _take(self, row: int) -> None:
         situation = self.situation
@@ -107,4 +107,4 @@ class Filling:
         gaps = nearest(situation.spec, self.codes, self.codes[[row]])
         self._open &= gaps > SAME
         self._open &= (self.codes == self.codes[row])[:, situation.shared].all(axis=1)
-        self._crowded |= (gaps < _CLOSE_TO_PLANNED) & (situation.region.pool is None)
+        self._crowded |= gaps < self._too_close[1]

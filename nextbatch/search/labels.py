@@ -49,22 +49,24 @@ def _chances(situation: Situation, points: torch.Tensor) -> dict[str, Floats]:
     return {columns.CHANCE_BEST: best.round(3), columns.CHANCE_LIMITS: limits.round(3)}
 
 
-def notes(situation: Situation, found: int) -> Iterator[str]:
-    """Sentences about a batch for which `found` new recipes were chosen."""
-    spec, noisy = situation.spec, " and ".join(situation.unlearnable)
+def notes(situation: Situation, new: Floats) -> Iterator[str]:
+    """Sentences about a batch for which these `new` recipes were found."""
+    spec, found, noisy = situation.spec, len(new), " and ".join(situation.unlearnable)
     if situation.design:
         yield f"This first batch is a design of the kind {situation.design}."
     elif noisy and situation.blind:
-        yield f"The results for {noisy} look like noise, so this batch only explores."
+        yield f"The results for {noisy} show no pattern beyond noise, so this batch explores."
     elif noisy:
-        yield f"The results for {noisy} look like noise, so the other goals lead this batch."
+        yield f"The results for {noisy} show no pattern beyond noise, so the other goals lead."
     elif situation.blind and found:
         yield f"Until each goal has {MIN_RESULTS} results, batches spread over what is allowed."
     elif not spec.goals:
         yield "No outcome has a goal, so this batch goes where the model is least sure."
-    judged = situation.utility.limits if situation.model else spec.outcome_rules
+    judged = situation.utility.limits if situation.model else {}
     if unjudged := [name for name in spec.outcome_rules if name not in judged]:
         yield f"There are too few results yet to judge {' and '.join(unjudged)}."
+    elif judged and found and situation.utility.within_limits(torch.tensor(new)).max() < 0.05:
+        yield f"No recipe was found that is likely to meet {' and '.join(judged)}."
     if found < situation.size and not situation.design:
         left = f"only {counted(found, 'new recipe')}" if found else "no new recipe"
         where = "for one shared setting" if situation.shared and found else "within the rules"

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from nextbatch.errors import InfeasibleError, SpecError
-from nextbatch.search.conflict import conflict_error, smallest_conflict
+from nextbatch.search.conflict import conflict_error, smallest_conflict, unmet_together
 from nextbatch.search.grid import Grid, held_codes
 from nextbatch.search.nearness import closest, distinct
 from nextbatch.search.space import Space
@@ -47,7 +47,10 @@ class Region:
         self.pool = codes  # From here on `checks` overlooks the steps.
         self.pool = codes[self.allows(codes)]
         if len(codes) and not len(self.pool):
-            raise _pool_conflict(self.checks(codes))
+            names = " together with ".join(unmet_together(self.checks(codes)))
+            raise InfeasibleError(
+                f"None of the candidates meets {names}. Loosen a limit, or add candidates."
+            )
 
     def codes(self, recipes: pd.DataFrame) -> Floats:
         """Recipes as they would be planned: at the holds that they leave open, and at no age."""
@@ -154,14 +157,3 @@ class Region:
         return conflict_error(
             spec, [n for n in names if n not in holds], [n for n in names if n in holds]
         )
-
-
-def _pool_conflict(passed: Mapping[str, Flags]) -> InfeasibleError:
-    def possible(names: Sequence[str]) -> bool:
-        return bool(np.all([passed[name] for name in names], axis=0).any())
-
-    names = smallest_conflict([name for name in passed if not passed[name].all()], possible)
-    return InfeasibleError(
-        f"None of the candidates meets {' and '.join(names)}{' together' if names[1:] else ''}. "
-        "Loosen a limit, or add candidates."
-    )

@@ -11,6 +11,7 @@ import pandas as pd
 
 from nextbatch import model as models
 from nextbatch.errors import DataError, SpecError, did_you_mean
+from nextbatch.search.conflict import require_compatible_limits
 from nextbatch.search.nearness import SAME, distinct, nearest
 from nextbatch.search.region import Region
 from nextbatch.spec import Setting, Spec, columns
@@ -50,6 +51,7 @@ class Situation:
     """A request in codes: where to search, what is taken, and what is wanted."""
 
     def __init__(self, request: Request, model: "Model | None") -> None:
+        require_compatible_limits(request.spec)
         self.request, self.model = request, model or _model_of_limits(request)
         self.spec = spec = request.spec
         table = request.table
@@ -123,10 +125,17 @@ class Situation:
 
     @cached_property
     def unlearnable(self) -> list[str]:
-        """The measured goals whose results look like noise."""
+        """The measured goals whose results look like noise, or are all the same."""
         surrogates = self.model.surrogates if self.model else {}
-        goals = (name for name in self.spec.goals if name in surrogates)
-        return [name for name in goals if surrogates[name].learnability == "unlearnable"]
+        return [
+            name
+            for name in self.spec.goals
+            if name in surrogates
+            and (
+                surrogates[name].learnability == "unlearnable"
+                or self.request.table[name].nunique() == 1
+            )
+        ]
 
     @cached_property
     def blind(self) -> bool:

@@ -115,8 +115,9 @@ class Utility:
         return (undominated(self.scores(new), standing) & self.meets(new)).double().mean(0)
 
     def looks_best(self, codes: Tensor) -> Tensor:
-        """Which recipes are predicted within a quarter of the results' spread of the best."""
-        return undominated(self.scores(self.central(codes))[0] + 0.25, self.front)
+        """Which may well meet the limits, and come within a quarter of a deviation of the best."""
+        near = undominated(self.scores(self.central(codes))[0] + 0.25, self.front)
+        return near & (self.within_limits(codes) >= 0.2)
 
     def tabulate(self, codes: Tensor) -> None:
         """Makes these recipes and the rivals quick to ask about, at the price of all gradients."""
