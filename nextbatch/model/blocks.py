@@ -11,15 +11,20 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from nextbatch.model.knobs import X
 from nextbatch.model.likelihood import SILENT, Rows
 from nextbatch.model.results import Indices
 from nextbatch.spec.recipes import Floats
 
+BLOCK_ROWS = 128
+
+
+def block_count(rows: int) -> int:
+    return math.ceil(rows / BLOCK_ROWS)
+
 
 def in_blocks(sets: Sequence[Rows]) -> tuple[Rows, Tensor]:
     """Rows `data sets x 1 x blocks x width x k`, and the place each came from (-1 for padding)."""
-    count = math.ceil(max(len(rows.run) for rows in sets) / X.block)
+    count = block_count(max(len(rows.run) for rows in sets))
     cuts = [_cut(rows.columns.numpy(), np.arange(len(rows.run)), count) for rows in sets]
     width = max(len(block) for cut in cuts for block in cut)
     places, start = np.full((len(sets), 1, count, width), -1), 0

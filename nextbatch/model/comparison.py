@@ -12,6 +12,7 @@ from nextbatch.model.results import MIN_RESULTS, results_of
 from nextbatch.model.validation import cross_validate, make_folds, rmse_difference
 from nextbatch.model.wording import Subject
 from nextbatch.spec import Spec
+from nextbatch.spec.expression import Node, parse
 
 
 def compare(
@@ -57,13 +58,12 @@ def _encoded(spec: Spec, encoding: Sequence[str]) -> tuple[Spec, tuple[str, ...]
     if not written:
         raise SpecError("An encoding needs at least one input.")
     formulas = {f"compared_{i}": item for i, item in enumerate(written) if item not in known}
-    inputs = [*(item for item in written if item in known), *formulas]
-    model = spec.model.model_copy(update={"inputs": tuple(inputs)})
-    try:
-        return spec.changed(features=spec.features | formulas, model=model), written
-    except SpecError as error:
-        problems = (line.partition(": ")[2] for line in str(error).splitlines())
-        raise SpecError(f"The inputs to compare cannot be used: {' '.join(problems)}") from error
+    scope = {name: Node("name", name=name) for name in [*spec.variables, *spec.features]}
+    for formula in formulas.values():
+        parse(formula, scope, {name: v.choices for name, v in spec.variables.items() if v.choices})
+    inputs = (*(item for item in written if item in known), *formulas)
+    model = spec.model.model_copy(update={"inputs": inputs})
+    return spec.changed(features=spec.features | formulas, model=model), written
 
 
 def _summary(about: Subject, difference: float, margin: float) -> str:

@@ -4,29 +4,28 @@ import numpy as np
 import torch
 from torch.special import ndtr
 
+from nextbatch.model.blocks import in_blocks
+from nextbatch.model.likelihood import Likelihood
 from nextbatch.model.records import Effect, LengthScale
 from nextbatch.model.surrogate import Surrogate
 
-_FLAT = 8.0
+_FLAT = 6.0
 """A length scale of this many ranges cannot be told from any longer one."""
+_PROBE = 1.5
+"""In standard deviations of the prior, which itself objects by half the square of this."""
+_PROBED_ROWS = 256
 _LOG_BEND = 8.0
 _BACKGROUND = 24
 """Effects are averaged over this many recipes."""
 
 
 def length_scales(surrogate: Surrogate) -> tuple[LengthScale, ...]:
-    encoding, prior = surrogate.encoding, surrogate.problem.prior
+    encoding = surrogate.encoding
     first = np.unique(encoding.owner.numpy(), return_index=True)[1]
     logs = -surrogate.draws.reach[:, 0, first].log().numpy()
-    centre, spread = prior.log_lengths.loc[first].numpy(), prior.log_lengths.scale[first].numpy()
-    narrowing = logs.std(axis=0, ddof=1).clip(1e-3) / spread
-    moved = (narrowing**2 + ((logs.mean(axis=0) - centre) / spread) ** 2 - 1) / 2 - np.log(
-        narrowing
-    )
     low, middle, high = np.exp(np.quantile(logs, [0.1, 0.5, 0.9], axis=0))
     shortest, longest = encoding.spec.model.length_scale_bounds
-    free = (middle > 1.05 * shortest) & (middle < min(longest / 1.05, _FLAT))
-    varied = np.bincount(encoding.owner, np.ptp(surrogate.rows.columns.numpy(), axis=0)) > 0
+    free = (middle > 1.05 * shortest) & (middle < longest / 1.05) & (middle < _FLAT)
     bends = surrogate.draws.bend[:, 0].median(0).values.tolist()
     found = (
         LengthScale(
@@ -34,12 +33,22 @@ def length_scales(surrogate: Surrogate) -> tuple[LengthScale, ...]:
             value=middle[j],
             low=low[j],
             high=high[j],
-            determined=bool(free[j] and varied[j] and moved[j] > 0.4),
+            determined=bool(free[j] and _is_pinned(surrogate, j)),
             log=each.scale == "log" or (j < len(bends) and bends[j] > _LOG_BEND),
         )
         for j, each in enumerate(encoding.inputs)
     )
     return tuple(sorted(found, key=lambda scale: scale.value))
+
+
+def _is_pinned(surrogate: Surrogate, place: int) -> bool:
+    """Whether the results object both to a much shorter and to a much longer length scale."""
+    rows, prior = surrogate.rows.at_most(_PROBED_ROWS), surrogate.problem.prior
+    normals = surrogate.normals[: max(2, _PROBED_ROWS // len(rows.run))].repeat(3, 1, 1)
+    normals[:, :, place] += normals.new_tensor([[0.0], [-_PROBE], [_PROBE]])
+    likelihood = Likelihood(surrogate.kernel, in_blocks([rows])[0])
+    here, longer, shorter = likelihood.log_density(prior(normals[:, :, None])).sum(-1).mean(1)
+    return bool(here - (longer + shorter) / 2 > _PROBE**2 / 2 and here - longer > 0.5)
 
 
 def effects(surrogate: Surrogate) -> tuple[Effect, ...]:

@@ -8,7 +8,7 @@ from nextbatch.spec import Finding
 from nextbatch.spec.words import counted, figure
 
 _CAUSES = "Usually such an input acts through a ratio, or the results are too few to resolve it."
-_SURE = 0.9
+_SURE = 0.95
 
 
 def input_findings(about: Subject, found: OutcomeDiagnostics) -> Iterator[Finding]:

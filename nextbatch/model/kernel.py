@@ -57,7 +57,12 @@ class RecipeKernel(Kernel):  # type: ignore[misc]
             )
         if columns.shape[-1] > p:
             bent = torch.cat([bent, columns[..., p:].expand(*bent.shape[:-1], -1)], -1)
-        return Points(bent * draws.reach, torch.cat([bent * draws.trend, waves], -1), source)
+        basis = [bent * draws.trend, waves]
+        if draws.own.shape[-1]:
+            # An input that did nothing in a related campaign may still act in this one.
+            own = draws.own if source is None else draws.own * (source == 0)[..., None]
+            basis += [bent * own, (2 * bent[..., :p].square() - 1 / 6) * own]
+        return Points(bent * draws.reach, torch.cat(basis, -1), source)
 
     def forward(self, a: Points, b: Points, draws: Draws) -> Tensor:
         """The prior covariance `... x n x m`."""

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
+from torch.distributions import MultivariateNormal
 
 from nextbatch.model.kernel import Points, RecipeKernel
 from nextbatch.model.priors import Draws
@@ -37,6 +38,11 @@ class Rows(NamedTuple):
 
     def take(self, rows: Tensor) -> "Rows":
         return Rows(*(field[..., rows, :] for field in self))
+
+    def at_most(self, count: int) -> "Rows":
+        """Taken evenly from first to last."""
+        total = len(self.run)
+        return self.take(torch.arange(count) * total // count) if total > count else self
 
     def on_scale(self, choice: Tensor) -> "Rows":
         """With `G` = 1. `choice` broadcasts against `... x 1 x 1`."""
@@ -110,6 +116,12 @@ class Likelihood:
     def known(self) -> Tensor:
         rows = self.rows
         return rows.known + rows.bound.abs() / self.precision if self.censored else rows.known
+
+    def log_density(self, draws: Draws) -> Tensor:
+        covariance, targets = self.covariance(draws)[1], self.targets[..., 0]
+        normal = MultivariateNormal(torch.zeros_like(targets), covariance, validate_args=False)
+        density: Tensor = normal.log_prob(targets)
+        return density
 
     def solve(self, covariance: Tensor) -> tuple[Tensor, Tensor]:
         """The inverse of the covariance, and its product with the targets."""

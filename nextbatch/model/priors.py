@@ -27,6 +27,7 @@ class Draws(NamedTuple):
     run: Tensor
     tails: Tensor
     size: Tensor
+    own: Tensor
     tie: Tensor
 
 
@@ -68,6 +69,7 @@ class Prior:
             "tie": sources - 1,
         }
         sizes |= dict.fromkeys(("reach", "trend", "curve", "signal", "noise", "run", "tails"), 1)
+        sizes["own"] = int(sources > 1)
         self.size = sum(sizes.values())
         z = dict(
             zip(
@@ -111,8 +113,9 @@ class Prior:
             noise=2 * (c(L(X.noise)) + X.noise_sd * z["noise"]),
             run=2 * (c(L(0.15)) + 0.8 * z["run"]),
             tails=z["tails"],
-            size=np.vstack([0 * one, 0.4 * z["size"]]),
-            tie=np.vstack([-50 * one, c(-1.5) + 1.5 * z["tie"]]),
+            size=np.vstack([0 * one, X.size_sd * z["size"]]),
+            own=c(L(1.0 / count**0.5)) + 1.0 * z["own"],
+            tie=np.vstack([-50 * one, c(X.rho) + X.rho_sd * z["tie"]]),
         )
         self._widths = [len(rows) for rows in logs]
         matrix = torch.from_numpy(np.vstack(logs).T.copy())

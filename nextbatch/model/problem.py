@@ -5,7 +5,6 @@ import torch
 
 from nextbatch.model.encoding import Encoding
 from nextbatch.model.kernel import RecipeKernel
-from nextbatch.model.knobs import X
 from nextbatch.model.likelihood import rows_of
 from nextbatch.model.priors import Prior
 from nextbatch.model.results import MIN_RESULTS, Results, attempts, results_of
@@ -18,7 +17,7 @@ class Problem:
     def __init__(self, spec: Spec, outcome: Outcome, results: Results) -> None:
         self.spec, self.outcome, self.results = spec, outcome, results
         self.encoding = Encoding(spec, results.codes, outcome.at)
-        self.kernel = RecipeKernel(X.kernel or spec.model.kernel)
+        self.kernel = RecipeKernel(spec.model.kernel)
         self.scales = Scales(outcome, results)
         self.rows = rows_of(results, self.encoding(torch.tensor(results.codes)), self.scales)
         self.prior = Prior(self.encoding, int(results.source.max()) + 1, self.rows.columns)

@@ -64,7 +64,7 @@ def _candidates(spec: Spec, amounts: dict[str, Floats]) -> dict[Candidate, Float
         for bottom, total in sums.items()
         if total.min() > 0
         for top in amounts
-        if (top,) != bottom
+        if top not in bottom
     }
 
 

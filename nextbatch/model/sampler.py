@@ -7,76 +7,92 @@ and then wanders by underdamped Langevin dynamics (Leimkuhler and Matthews 2013)
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from nextbatch.model.blocks import in_blocks
-from nextbatch.model.kernel import RecipeKernel
-from nextbatch.model.knobs import X
-from nextbatch.model.likelihood import SILENT, Likelihood, Rows
+from nextbatch.model.likelihood import SILENT, Likelihood
 from nextbatch.model.priors import Prior
+from nextbatch.model.problem import Problem
+
+_SAMPLED_ROWS = 4096
+"""More results than this no longer sharpen the hyperparameters."""
+_CLIMB_STEP, _WALK_STEP = 0.35, 0.5
+"""In standard deviations: of the prior while climbing, and of the posterior while wandering."""
+_MOMENTUM = 0.7
 
 
-def sample(
-    kernel: RecipeKernel,
-    prior: Prior,
-    sets: Sequence[Rows],
-    log_prior: Tensor,
-    chains: int,
-    seed: int,
-) -> tuple[Tensor, Tensor]:
-    """Draws `data sets x chains x P` for `prior`, and the working scale chosen for each data set."""
-    rows, _ = in_blocks(sets)
-    generator = torch.Generator().manual_seed(seed)
-    half = torch.randn(
-        X.climb + X.walk + 2,
-        (chains + 1) // 2,
-        prior.size,
-        generator=generator,
-        dtype=torch.float64,
-    )
-    kicks = iter(torch.cat([half, -half], 1)[:, :chains])
-    choice = torch.zeros(len(sets), 1, 1, 1, 1, dtype=torch.long)
-    likelihood = Likelihood(kernel, rows.on_scale(choice))
-    place = (0.7 * next(kicks)).expand(len(sets), -1, -1)
-    speed = size = torch.zeros_like(place)
-    for step in range(1, X.climb + 1):
-        force, inverse = _force(likelihood, prior, place)
-        speed, size = speed.lerp(force, 0.5), size.lerp(force.square(), 0.2)
-        place = place + X.lr * speed / (1 - 0.5**step) / (size / (1 - 0.8**step) + 1).sqrt()
-        if step % 3 == 0:
-            choice = _best_scale(rows, likelihood, inverse, log_prior)
-            likelihood.rows = rows.on_scale(choice)
-    mass = (size.mean(1, keepdim=True)) + 1
-    speed = next(kicks)
-    for step in range(X.walk):
-        force, inverse = _force(likelihood, prior, place)
+class Plan(NamedTuple):
+    chains: int
+    climb: int
+    walk: int
+
+
+_PLANS = {32: Plan(16, 3, 10), 100: Plan(16, 6, 12), 400: Plan(8, 9, 14), 1500: Plan(4, 12, 16)}
+
+
+def plan_for(rows: int, share: float = 1.0) -> Plan:
+    """With more results, the posterior is narrower and farther from the prior."""
+    plan = next((plan for most, plan in _PLANS.items() if rows <= most), Plan(2, 15, 16))
+    return plan._replace(chains=max(2, round(share * plan.chains)))
+
+
+def sample(problems: Sequence[Problem], plan: Plan) -> tuple[Tensor, Tensor]:
+    """Draws `data sets x chains x P` for each one's prior, and each one's working scale.
+
+    The problems have one spec and as many sources. Each meets the same random numbers, so its
+    draws do not depend on its company.
+    """
+    target = _Posterior(problems)
+    generator = torch.Generator().manual_seed(problems[0].spec.seed)
+    shape = (plan.walk + 2, plan.chains // 2, target.prior.size)
+    half = torch.randn(shape, generator=generator, dtype=torch.float64)
+    start, speed, *kicks = torch.cat([half, -half], 1)  # Mirrored pairs steady the average.
+    place = (0.7 * start).expand(len(problems), -1, -1)
+    drift = power = torch.zeros_like(place)
+    for step in range(1, plan.climb + 1):
+        force = target.force(place, rescale=step % 3 == 0)
+        drift, power = drift.lerp(force, 0.5), power.lerp(force.square(), 0.2)
+        place = place + _CLIMB_STEP * drift / (1 - 0.5**step) / (power / (1 - 0.8**step) + 1).sqrt()
+    # In equilibrium the mean squared force is the curvature, which is the mass that suits it.
+    mass = power.mean(1, keepdim=True) + 1
+    for step, kick in enumerate(kicks, 1):
+        force = target.force(place, rescale=step % 3 == 0 and step <= plan.walk / 2)
         mass = mass.lerp(force.square().mean(1, keepdim=True), 0.2).clamp_min(1)
-        stride = X.h * mass.rsqrt()
-        speed = speed + stride * force
-        fresh = X.keep * speed + math.sqrt(1 - X.keep**2) * next(kicks)
-        place, speed = place + stride * (speed + fresh) / 2, fresh
-        if step % 3 == 2 and step < X.walk / 2:
-            choice = _best_scale(rows, likelihood, inverse, log_prior)
-            likelihood.rows = rows.on_scale(choice)
-    return place, choice.flatten()
+        stride = _WALK_STEP * mass.rsqrt()
+        pushed = speed + stride * force
+        speed = _MOMENTUM * pushed + math.sqrt(1 - _MOMENTUM**2) * kick
+        place = place + stride * (pushed + speed) / 2
+    return place, target.choice.flatten()
 
 
-def _force(likelihood: Likelihood, prior: Prior, place: Tensor) -> tuple[Tensor, Tensor]:
-    """The gradient of the log posterior (Rasmussen and Williams 2006, equation 5.9)."""
-    with torch.enable_grad():
-        place = place.detach().requires_grad_()
-        _, covariance = likelihood.covariance(prior(place[:, :, None]))
-    inverse, weights = likelihood.solve(covariance.detach())
-    (gradient,) = torch.autograd.grad(covariance, place, (weights * weights.mT).sub_(inverse))
-    return gradient / 2 - place.detach(), inverse
+class _Posterior:
+    def __init__(self, problems: Sequence[Problem]) -> None:
+        self.prior = Prior.stacked([problem.prior for problem in problems])
+        self.choice = torch.zeros(len(problems), 1, 1, 1, 1, dtype=torch.long)
+        self._rows, _ = in_blocks([problem.rows.at_most(_SAMPLED_ROWS) for problem in problems])
+        self._scale_prior = torch.stack([torch.from_numpy(p.scales.log_prior) for p in problems])
+        self._likelihood = Likelihood(problems[0].kernel, self._rows.on_scale(self.choice))
 
+    def force(self, place: Tensor, rescale: bool = False) -> Tensor:
+        """The gradient of the log posterior (Rasmussen and Williams 2006, equation 5.9)."""
+        with torch.enable_grad():
+            place = place.detach().requires_grad_()
+            _, covariance = self._likelihood.covariance(self.prior(place[:, :, None]))
+        inverse, weights = self._likelihood.solve(covariance.detach())
+        (gradient,) = torch.autograd.grad(covariance, place, (weights * weights.mT).sub_(inverse))
+        if rescale:
+            self._choose_scale(inverse)
+        return gradient / 2 - place.detach()
 
-def _best_scale(rows: Rows, likelihood: Likelihood, inverse: Tensor, log_prior: Tensor) -> Tensor:
-    """By evidence, with the overall size of the covariance left free to suit each scale."""
-    targets = rows.targets + (likelihood.targets - likelihood.rows.targets)
-    count = (rows.known[..., :1] < SILENT).sum((2, 3))
-    misfit = (targets * (inverse @ targets)).sum((2, 3)) + 1e-9
-    evidence = rows.log_slope.sum((2, 3)) - count / 2 * misfit.log()
-    return (evidence.mean(1) + log_prior).argmax(-1).view(-1, 1, 1, 1, 1)
+    def _choose_scale(self, inverse: Tensor) -> None:
+        """By evidence, with the overall size of the covariance left free to suit each scale."""
+        rows = self._rows
+        targets = rows.targets + (self._likelihood.targets - self._likelihood.rows.targets)
+        count = (rows.known[..., :1] < SILENT).sum((2, 3))
+        misfit = (targets * (inverse @ targets)).sum((2, 3)) + 1e-9
+        evidence = rows.log_slope.sum((2, 3)) - count / 2 * misfit.log()
+        self.choice = (evidence.mean(1) + self._scale_prior).argmax(-1).view_as(self.choice)
+        self._likelihood.rows = rows.on_scale(self.choice)

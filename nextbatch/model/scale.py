@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from nextbatch.model.knobs import X
-from nextbatch.model.results import Results
+from nextbatch.model.results import Indices, Results
 from nextbatch.spec import Outcome, Record
 from nextbatch.spec.recipes import Floats
 
@@ -79,6 +79,19 @@ def _bent(shares: Tensor, bend: float) -> Tensor:
     return ((gain * inside).log1p() + (shares - inside) * gain / (1 + gain * inside)) / bend
 
 
+def _aligned(values: Floats, source: Indices) -> tuple[Floats, Floats]:
+    """Each related campaign's values with this campaign's mean and spread, since it may have used
+    other units or another test; and the factor that each was stretched by."""
+    own, stretch = values[source == 0], np.ones(len(values))
+    if len(own) < 3 or not np.ptp(own):
+        return values, stretch
+    values = values.copy()
+    for rows in (source == other for other in np.unique(source[source > 0])):
+        stretch[rows] = own.std() / values[rows].std() if np.ptp(values[rows]) else 1.0
+        values[rows] = own.mean() + (values[rows] - values[rows].mean()) * stretch[rows]
+    return values, stretch
+
+
 class Scales:
     """The `G` working scales that the evidence chooses among, and `n` results on each."""
 
@@ -95,7 +108,7 @@ class Scales:
             limits=outcome.limits if outcome.scale == "logit" else (floor, floor),
             sign=-1.0 if outcome.goal == "minimize" else 1.0,
         )
-        signed = plain.shares(values).numpy()
+        signed, stretch = _aligned(plain.shares(values).numpy(), results.source)
         low, span = signed.min(), np.ptp(signed)
         span = span if span > 1e-12 * abs(low) else abs(low) / 10 or 1.0
         self.plain = plain.model_copy(update={"low": float(low), "span": float(span)})
@@ -111,10 +124,11 @@ class Scales:
         gains = np.expm1(bends)
         bent = np.log1p(gains * shares) / bends
         self.centres, self.units = bent.mean(1), np.where(bent.std(1) > 1e-9, bent.std(1), 1.0)
+        self.centres = self.centres - X.shift * self.units
         self.targets: Floats = (bent - self.centres[:, None]) / self.units[:, None]
-        self.slopes: Floats = (
-            gains / bends / (1 + gains * shares) / self.units[:, None]
-        ) * self.plain.slope(values).numpy()
+        self.slopes: Floats = (gains / bends / (1 + gains * shares) / self.units[:, None]) * (
+            self.plain.slope(values).numpy() * stretch
+        )
         self.log_prior = -0.5 * ((self.bends - X.warp_mu) / X.warp_sd) ** 2
 
     def __getitem__(self, g: int) -> Scale:
