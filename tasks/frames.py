@@ -29,7 +29,6 @@ def read_csv(spec: Spec, path: Path) -> pd.DataFrame:
         dtype=dict.fromkeys(text, "str"),
         keep_default_na=False,
         na_values=[""],
-        float_precision="round_trip",
     )
     for name in frame.columns.intersection(text):
         frame[name] = frame[name].fillna("").str.removeprefix("'")

@@ -64,7 +64,7 @@ def _fill(folder: Folder, then: Folder, iteration: int) -> None:
     missing = store.restore(folder, then)
     if missing and store.remote(folder):
         with suppress(RecordError):
-            store.fetch(folder, [history.commit_of(folder, iteration)])
+            store.transfer(folder, "pull", store.outputs(then.lock).values())
         missing = store.restore(folder, then)
     if not missing:
         return

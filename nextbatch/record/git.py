@@ -67,6 +67,11 @@ class Git:
     def paths(self, command: str, *args: str | Path) -> list[str]:
         return [os.fsdecode(path) for path in self.raw(command, "-z", *args).split(b"\0") if path]
 
+    def edited(self, *paths: str, untracked: bool = False) -> list[str]:
+        """What differs from HEAD. `git diff` would say too, but may lock and rewrite the index."""
+        others = f"--untracked-files={'all' if untracked else 'no'}"
+        return [line[3:] for line in self.paths("status", "--no-renames", others, "--", *paths)]
+
     def commit_of(self, name: str) -> str | None:
         return self.ask("rev-parse", "--verify", "--quiet", f"{name}^{{commit}}")
 

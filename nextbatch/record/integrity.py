@@ -31,8 +31,7 @@ def _history(git: Git) -> list[str]:
         git("fsck", "--no-dangling", "--no-progress")
     except RecordError as error:
         return [f"git's own objects are damaged. {error}"]
-    edited = git.paths("diff", "--name-only", "HEAD", "--", *_ONLY_GROW)
-    found = [f"{path} differs from what was recorded." for path in edited]
+    found = [f"{path} differs from what was recorded." for path in git.edited(*_ONLY_GROW)]
     # With -m a merge is compared with each parent, so it cannot drop either side's lines.
     log = ("log", "--full-history", "-m", "--no-renames", "--format=%h")
     for entry in git(*log, "--name-only", "--diff-filter=MDT", "--", *_ONLY_GROW[1:]).split("\n"):

@@ -52,8 +52,7 @@ def pull(folder: Folder) -> list[str]:
         return []
     joined = theirs if git.holds(ours, within=theirs) else _merge(folder, ours, theirs, remote)
     changed = git.paths("diff", "--name-only", "--no-renames", ours, joined)
-    edited = git.paths("diff", "--name-only", "HEAD") + git.paths("ls-files", "--others", "-x.venv")
-    if clash := sorted(set(changed) & set(edited) - {Folder.lock}):
+    if changed and (clash := sorted(set(git.edited(*changed, untracked=True)) - {Folder.lock})):
         raise RecordError(
             f"A colleague has changed {', '.join(clash)}, and so have you. Nothing was changed. "
             'Join the two with "git stash -u", "git pull" and "git stash pop", then run again.'
@@ -67,7 +66,8 @@ def push(folder: Folder) -> list[str]:
     git, notes = Git(folder.root), []
     if (url := _dvc_remote(folder)) and (waiting := _unstored(folder)):
         try:
-            store.push(folder, waiting)
+            locks = [git("show", f"{commit}:{Folder.lock}") for commit in waiting]
+            store.transfer(folder, "push", {d for k in locks for d in store.outputs(k).values()})
             with _stored_list(folder, url).open("a") as file:
                 file.writelines(f"{commit}\n" for commit in waiting)
         except RecordError as error:

@@ -3,11 +3,11 @@
 import hashlib
 import logging
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import chdir, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, Literal
 
 from ruamel.yaml import YAML
 
@@ -82,14 +82,14 @@ def remote(folder: Folder) -> str | None:
     return str(url) if url else None
 
 
-def push(folder: Folder, commits: Sequence[str]) -> None:
-    with _dvc(folder) as dvc:
-        dvc.push(revs=list(commits), workspace=False)
+def transfer(folder: Folder, direction: Literal["push", "pull"], digests: Iterable[str]) -> None:
+    """Objects, to or from today's remote. `dvc push --rev` would use the remote of that day."""
+    from dvc_data.hashfile.hash_info import HashInfo
 
-
-def fetch(folder: Folder, commits: Sequence[str]) -> None:
     with _dvc(folder) as dvc:
-        dvc.fetch(revs=list(commits), workspace=False)
+        failed = getattr(dvc.cloud, direction)([HashInfo("md5", d) for d in digests]).failed
+    if failed:
+        raise RecordError(f"DVC could not {direction} {len(failed)} of the files.")
 
 
 def _config(folder: Folder) -> Any:
@@ -110,7 +110,8 @@ def _dvc(folder: Folder, core: dict[str, Any] | None = None, **config: Any) -> I
     """DVC's index of hashes is made anew each time, so a killed process cannot leave it stale."""
     from dvc.repo import Repo
 
-    logging.getLogger("dvc").setLevel(logging.CRITICAL)
+    for name in ("dvc", "dvc_data", "dvc_objects"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     folder.dvc_config.parent.mkdir(exist_ok=True)
     with TemporaryDirectory(ignore_cleanup_errors=True) as index, chdir(folder.root):
         config["core"] = {"site_cache_dir": index, **(core or {})}

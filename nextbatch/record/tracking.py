@@ -177,7 +177,9 @@ class Experiment(AbstractContextManager["Experiment"]):
 
 
 def _key(name: str) -> str:
-    return re.sub(r"[^\w.]+", "_", name).strip(".")[:250]
+    return re.sub(r"\W+", lambda run: run[0] if run[0] in (".", "/") else "_", name)[:250].strip(
+        "./"
+    )
 
 
 def _metrics(values: Iterable[tuple[str, float]], time: int, step: int) -> list[Any]:

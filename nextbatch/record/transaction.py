@@ -90,7 +90,7 @@ def require_ready(folder: Folder) -> None:
         )
     if git.commit_of("MERGE_HEAD"):
         raise RecordError('A git merge is under way here. Finish it, or "git merge --abort".')
-    if edited := git.paths("diff", "--name-only", "HEAD", "--", *_READ):
+    if edited := git.edited(*_READ):
         raise RecordError(
             f"{', '.join(edited)} was changed by hand, and only nextbatch may write there. Put it "
             f'back with "git checkout HEAD -- {" ".join(edited)}", then use "nextbatch add" or '

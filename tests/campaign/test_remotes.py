@@ -48,7 +48,7 @@ def test_a_failed_push_is_retried_and_a_clone_restores_from_it(
     assert young.status().backup.summary == "Backed up to origin and the DVC remote."
 
     monkeypatch.setattr("nextbatch.audit.past.recompute", None)
-    assert cloned(hub).checkout(2, tmp_path / "then") == []
+    assert cloned(hub).checkout(1, tmp_path / "then") == [], "from before there was a remote"
 
 
 def test_s3_and_its_password_stays_out_of_git(young, week1, monkeypatch):
