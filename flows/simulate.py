@@ -8,7 +8,6 @@ from typing import Any
 
 import joblib
 from prefect import flow, task
-from prefect.artifacts import create_markdown_artifact
 from prefect.cache_policies import NO_CACHE
 
 from nextbatch.advice import Simulation, Study
@@ -36,25 +35,24 @@ def simulate(
     `dask` is a scheduler's address. `progress` is told of each few campaigns as they end.
     """
     notes: list[str] = []
+    endings: list[list[Ending]] = []
 
+    # Dask sends this function to its workers, so it yields, and knows nothing of `progress`.
     @flow(
         name="nextbatch-simulation",
         flow_run_name=history.identity(folder).name,
         persist_result=False,
     )
-    def simulation() -> Simulation:
-        endings = []
-        for part in _on_dask(study) if dask else _on_cores(study, workers):
-            endings.append(part)
-            progress(len(part))
-        result = study.result(endings)
-        create_markdown_artifact("\n\n".join(arm.summary for arm in result.arms), "simulation")
-        return result
+    def simulation() -> Iterator[list[Ending]]:
+        yield from _on_dask(study) if dask else _on_cores(study, workers)
 
     if dask:
         simulation = simulation.with_options(task_runner=_dask_runner(dask))
     with server.connected(notes.append):
-        result = simulation()
+        for part in simulation():
+            endings.append(part)
+            progress(len(part))
+    result = study.result(endings)
     write_whole(folder.simulation, [result.model_dump_json(indent=2).encode()])
     try:
         _log(folder, result)
@@ -75,14 +73,18 @@ def _on_cores(study: Study, workers: int | None) -> Iterator[list[Ending]]:
 
 
 def _on_dask(study: Study) -> Iterator[list[Ending]]:
-    replayed = task(_replayed, name="replay", cache_policy=NO_CACHE, persist_result=False)
-    for future in [replayed.submit(replay) for replay in study.replays]:
+    for future in [_replay_task.submit(replay) for replay in study.replays]:
         yield future.result()
 
 
 def _replayed(replay: Replay) -> list[Ending]:
     with stages.one_thread():
         return replay()
+
+
+@task(name="replay", cache_policy=NO_CACHE, persist_result=False)
+def _replay_task(replay: Replay) -> list[Ending]:
+    return _replayed(replay)
 
 
 def _dask_runner(address: str) -> Any:

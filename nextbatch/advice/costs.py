@@ -5,7 +5,7 @@ import numpy as np
 from nextbatch.advice.aim import conjuncts
 from nextbatch.advice.dials import rule_dials, without
 from nextbatch.advice.measured import Measured
-from nextbatch.advice.optima import NEAR, WIDE, Case, Optima
+from nextbatch.advice.optima import NEAR, Case, Optima
 from nextbatch.advice.optimum import describe, predictions, pressed_bounds, todays_optimum
 from nextbatch.advice.ranges import Range, tightest
 from nextbatch.advice.records import Cost, Estimate, Limits
@@ -56,7 +56,8 @@ class Lifting:
         together = self._estimate(self.free) if self.names[1:] else None
         lifted = optima.codes[[optima.best(self.free)]]
         beyond = bool(together and together.mean and predictions(aim.model, lifted)[0][1])
-        movable = self._estimate(self.movable) if self.movable else None
+        differs = self.movable and optima.gain(self.free, self.movable) > 0
+        movable = self._estimate(self.movable) if self.movable and differs else None
         return Limits(
             outcome=aim.name,
             unit=aim.goal.unit,
@@ -99,7 +100,7 @@ class Lifting:
     def _without(self, names: list[str]) -> Case:
         if (key := frozenset(names)) not in self._cases:
             self._cases[key] = self.optima.case(without(self.spec, names))
-            self.optima.search(self._cases[key], WIDE)
+            self.optima.search(self._cases[key], self.optima.wide)
         return self._cases[key]
 
     def _suspects(self) -> list[str]:

@@ -8,7 +8,7 @@ import pandas as pd
 from nextbatch.advice.aim import Aim, NoOptimumError
 from nextbatch.advice.costs import Lifting
 from nextbatch.advice.measured import Measured
-from nextbatch.advice.optima import Optima
+from nextbatch.advice.optima import QUICK, Optima
 from nextbatch.advice.outlook import prospects
 from nextbatch.advice.records import Advice, Limits, Progress, Stop, Sweep
 from nextbatch.advice.stopping import stop_for
@@ -79,7 +79,7 @@ def _predicted(model: Model | None, measured: Measured, pool: pd.DataFrame | Non
     if model is None:
         return _Predicted(why_not=f"A predicted optimum needs {MIN_RESULTS} results for each goal.")
     try:
-        optima = Optima(Aim(model), pool)
+        optima = Optima(Aim(model), pool, QUICK)
         lifting = Lifting(optima, measured)
     except (NoOptimumError, InfeasibleError) as error:
         return _Predicted(why_not=str(error))

@@ -156,8 +156,8 @@ class Measured:
         if goal.formula:
             return True
         scores = np.sort(merit(goal, runs.values))
-        others = merit(goal, np.delete(self.values[name], order[0]))
-        typical = np.nanmedian(others) if np.isfinite(others).any() else scores[-1]
+        others = merit(goal, self.values[name][order[1:]])
+        typical = np.median(others) if len(others) else scores[-1]
         room = max((scores[-1] - typical) / 2, goal.smallest_difference or 0.0)
         return bool(scores[-1] - scores[:-1].mean() <= room)
 

@@ -24,8 +24,9 @@ from nextbatch.spec import Setting, Spec
 from nextbatch.spec.expression import Node
 from nextbatch.spec.recipes import Flags, Floats
 
-WIDE = Effort(starts=5, steps=40, neighbours=48, rounds=3, tolerance=1e-4)
-NEAR = Effort(starts=2, steps=25, neighbours=32, rounds=2, tolerance=1e-3)
+THOROUGH = Effort(starts=24, steps=40, neighbours=64, rounds=3, tolerance=1e-4)
+QUICK = Effort(starts=8, steps=25, neighbours=48, rounds=3, tolerance=2e-3)
+NEAR = Effort(starts=3, steps=15, neighbours=32, rounds=2, tolerance=2e-3)
 _HILL = 0.15
 """Recipes nearer than this, as a root mean square share of the ranges, are on one hill."""
 _LISTED = 2000
@@ -42,8 +43,9 @@ class Case:
 
 
 class Optima:
-    def __init__(self, aim: Aim, pool: pd.DataFrame | None = None) -> None:
-        self.aim, self.pool, self.spec = aim, pool, aim.spec
+    def __init__(self, aim: Aim, pool: pd.DataFrame | None, wide: Effort = THOROUGH) -> None:
+        """`wide` is the effort of a search that looks everywhere, not just near known optima."""
+        self.aim, self.pool, self.spec, self.wide = aim, pool, aim.spec, wide
         self.rng = np.random.default_rng(aim.spec.seed)
         self.codes: Floats = np.empty((0, len(aim.spec.variables)))
         self.scores: Floats = np.empty(0)
@@ -53,7 +55,7 @@ class Optima:
         self.today = self.case(aim.spec)
         runs = aim.utility.runs.numpy()
         self.keep(np.where(np.isnan(runs), self.today.region.held, runs))
-        self.search(self.today, WIDE)
+        self.search(self.today, wide)
 
     def case(self, spec: Spec, hold: Mapping[str, Setting] | None = None) -> Case:
         return Case(Region(spec, hold, self.pool), self.aim.limits(spec))
@@ -98,7 +100,7 @@ class Optima:
             return self._search_pool(case, region.pool)
         if region.grid.size <= _LISTED:
             return self.keep(region.space.outward(region.grid.everything()))
-        if effort is WIDE or not self.settable(case).any():
+        if effort is self.wide or not self.settable(case).any():
             self.keep(region.sample(192, self.rng))
         starts = self._starts(case, effort.starts)
         if case.limits or not self._makeable.all():

@@ -31,7 +31,9 @@ def prospects(optima: Optima) -> tuple[float, float] | None:
         found = region.space.outward(found[np.argsort(-values, kind="stable")[:4]])
         hopeful = np.vstack([hopeful, found])
     likely = codes[np.argsort(-values_at(aim.score, codes), kind="stable")[:_SHORTLIST]]
-    codes = np.vstack([hopeful, likely, rivals])
+    # The surest gain is a short way from the best run towards a better recipe.
+    towards = rivals[0] + np.linspace(0.1, 0.9, 6)[:, None] * (likely[0] - rivals[0])
+    codes = np.vstack([hopeful, likely, region.snap(towards), rivals])
     worlds = aim.worlds(codes)
     scores = utility.scores(worlds)
     met = utility.meets(worlds).expand(-1, len(codes))
@@ -40,5 +42,7 @@ def prospects(optima: Optima) -> tuple[float, float] | None:
     clear = (scores[:, new, None] - standing[:, None]).amax(-1).amin(-1)
     gain = torch.where(met[:, new], clear, 0.0).relu() * aim.spread / scores.shape[-1]
     makeable = aim.model.makeable(torch.tensor(codes[new]))
-    chance = (gain > 1e-3 * aim.spread).double().mean(0) * makeable
+    # A recipe a hair from the best has even odds of being a hair better, which is no news.
+    least = aim.goal.smallest_difference if len(aim.spec.goals) == 1 else None
+    chance = (gain > (least or 0.01 * aim.spread)).double().mean(0) * makeable
     return float(chance.max()), float((gain.mean(0) * makeable).max())

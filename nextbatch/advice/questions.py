@@ -11,6 +11,7 @@ from nextbatch.advice.optima import Optima
 from nextbatch.advice.optimum import todays_optimum
 from nextbatch.advice.records import Limits, Sweep
 from nextbatch.advice.sweeps import Sweeping, dials_of
+from nextbatch.errors import DataError
 from nextbatch.model import Model
 
 
@@ -40,6 +41,11 @@ def sweep(
     """
     aim = Aim(model, outcome)
     dials = dials_of(aim.spec, name, side)
+    if (
+        unjudged := {d.name for d in dials}
+        & aim.spec.outcome_rules.keys() - aim.utility.limits.keys()
+    ):
+        raise DataError(f"{min(unjudged)} cannot be swept until its outcome has more results.")
     optima = Optima(aim, pool)
     todays_optimum(optima)
     given = None if values is None else list(values)

@@ -94,6 +94,8 @@ class Range:
             dial.around or dial.side == "equal" or (variable and variable.values)
         ):
             return tidy([*self._settings, dial.current])
+        if variable and variable.scale == "log" and dial.current > 0 and not variable.step:
+            return self._by_factors(points)
         if not dial.around and dial.side != "equal":
             low, high = self._past_bound(low, high)
         elif dial.side != "equal":
@@ -109,6 +111,15 @@ class Range:
         values = values[:: 1 + len(values) // (2 * points)]
         kept = [dial.current, *([low if dial.side == "min" else high] if variable else [])]
         return tidy([*(v for v in values if np.abs(v - np.array(kept)).min() > step / 3), *kept])
+
+    def _by_factors(self, points: int) -> list[float]:
+        """On a log scale: across the range, or for a bound a factor of ten either side."""
+        dial, variable = self.dial, self.variable
+        assert variable is not None
+        is_bound = not dial.around and dial.side != "equal"
+        ends = (dial.current / 10, dial.current * 10) if is_bound else variable.bounds
+        values = np.geomspace(*ends, points | 1).clip(*variable.limits or (0, np.inf))
+        return tidy([*(float(f"{value:.2g}") for value in values), dial.current])
 
     def _past_bound(self, low: float, high: float) -> tuple[float, float]:
         """Half the range either side of a bound, as far as is physically possible."""

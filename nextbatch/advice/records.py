@@ -154,7 +154,8 @@ class Progress(Record):
     best_measured: dict[str, float]
     best_predicted: dict[str, float]
     chance_of_gain: float | None
-    """The largest probability that one more run is truly better than the best so far."""
+    """The largest probability that one more run truly beats the best so far: by the one goal's
+    `smallest_difference`, or else by a hundredth of the results' spread."""
     expected_gain: float | None
     """The largest expected improvement from one more run, in the first goal's units."""
     front: tuple[dict[str, float], ...]

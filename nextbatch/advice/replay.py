@@ -1,6 +1,7 @@
 """Whole campaigns, replayed with the policy that `run` uses."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from nextbatch.advice.worlds import Lab, World
 from nextbatch.lab import as_table
 from nextbatch.search import Region, Request, choose
 from nextbatch.search.nearness import SAME, nearest
+from nextbatch.search.request import Situation
 from nextbatch.spec import Spec, columns
 from nextbatch.spec.recipes import Floats
 
@@ -71,14 +73,9 @@ class _Play:
         self.runs = self.batches = 0
         self.arrived = self.exhausted = False
         if world.results is None:
-            self.table, self.made = (
-                as_table(world.spec, pd.DataFrame()),
-                np.empty((0, len(region.held))),
-            )
-            first = Request(
-                world.spec, self.table, replay.start, None, world.candidates, seed=self.seed
-            )
-            self.make(region.codes(choose(first).recipes))
+            self.table = as_table(world.spec, pd.DataFrame())
+            self.made = np.empty((0, len(region.held)))
+            self.make(self._first_batch())
         else:
             self.table, measured = world.results, Measured(world.spec, world.results)
             tried = np.isfinite([measured.values[name] for name in world.spec.measured]).any(axis=0)
@@ -88,6 +85,15 @@ class _Play:
             truth = lab.run(self.made[tried], self.noise)[0]
             self.arrived = bool(replay.target.met(self.made[tried], truth).any())
         self.start = self.runs
+
+    def _first_batch(self) -> Floats:
+        world = self.replay.world
+        request = Request(world.spec, self.table, self.replay.start, seed=self.seed)
+        if world.candidates is None:
+            return self.region.codes(choose(request).recipes)
+        # A pool's initial design is much the same on every seed, which would make them one sample.
+        size = Situation(replace(request, candidates=world.candidates), None).size
+        return self.region.sample(size, self.luck)
 
     @property
     def going(self) -> bool:

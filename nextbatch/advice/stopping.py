@@ -44,7 +44,7 @@ def stop_for(
         )
         summary = " ".join([opening, *(check.summary for check in firing)])
     else:
-        summary = f"Continue. {_outlook(now, limits)}"
+        summary = f"Continue. {_outlook(spec, now, limits)}"
     left = [max(most - now.runs, 0) for rule, most in allowed.items() if rule not in overridden]
     return Stop(
         rules=rules,
@@ -146,10 +146,12 @@ def _small_gain(spec: Spec, now: Progress, outcome: str) -> Iterator[StopCheck]:
         )
 
 
-def _outlook(now: Progress, limits: Limits | None) -> str:
+def _outlook(spec: Spec, now: Progress, limits: Limits | None) -> str:
     if limits is None or now.chance_of_gain is None or now.expected_gain is None:
         return "No stopping rule is met."
+    least = spec.goals[limits.outcome].smallest_difference
+    by = f" by {amount(least, limits.unit)}" if least and len(spec.goals) == 1 else ""
     return (
-        f"One more run has up to a {now.chance_of_gain:.0%} chance of beating the best so far, "
+        f"The best chance that one more run beats the best so far{by} is {now.chance_of_gain:.0%}, "
         f"and the best expected gain is {amount(now.expected_gain, limits.unit, 2)}."
     )

@@ -124,7 +124,8 @@ class Study:
             saved=None if policy == random else _saving(ends[random], own),
             summary="",
         )
-        return arm.model_copy(update={"summary": _sentence(arm, lab.currency)})
+        understated = not arm.never_arrived and not all(e.arrived for e in ends[random])
+        return arm.model_copy(update={"summary": _sentence(arm, lab.currency, understated)})
 
     def _summary(self, arms: list[Arm], ends: dict[Policy, list[Ending]], untested: int) -> str:
         opening = (
@@ -162,7 +163,9 @@ class Study:
                 f"{counted(self.seeds, 'seed')}, so no strategy was tested on those."
             )
             smaller = " or a smaller start (--start)" if world.results is None else ""
-            action = f"Set a harder target (--target){smaller}."
+            own = any(goal.target is not None for goal in world.spec.goals.values())
+            hint = ", such as the one in params.yaml (--target spec)" if own else " (--target)"
+            action = f"Set a harder target{hint}{smaller}."
             verdict = "failed" if 2 * untested >= self.seeds else "not assessable"
             yield finding("reached_at_start", verdict, summary, action)
         if all(arm.never_arrived == self.seeds for arm in arms):
@@ -228,13 +231,13 @@ def _saving(theirs: Sequence[Ending], ours: Sequence[Ending]) -> Estimate | None
     return Estimate(mean=saved.mean(), low=saved.mean() - half, high=saved.mean() + half)
 
 
-def _sentence(arm: Arm, currency: str) -> str:
+def _sentence(arm: Arm, currency: str, understated: bool) -> str:
     never = f"{arm.never_arrived} of {counted(len(arm.trials), 'campaign')} never arrived"
     if arm.runs.median is None:
         return f"With {arm.name}, {never}."
     prices = [
         amount(spend.median, unit)
-        for spend, unit in ((arm.cost, currency), (arm.days, "days"))
+        for spend, unit in ((arm.cost, currency), (arm.days, "d"))
         if spend and spend.median is not None
     ]
     text = f"With {arm.name}, the median campaign takes {figure(arm.runs.median)} runs"
@@ -243,7 +246,5 @@ def _sentence(arm: Arm, currency: str) -> str:
         text += f", and nine in ten take at most {figure(arm.runs.ninetieth)}"
     text += f"; {never}." if arm.never_arrived else "."
     if arm.saved:
-        text += (
-            f" It saves {figure(arm.saved.mean)} runs ({interval(arm.saved)}) over random search."
-        )
+        text += f" It saves {'at least ' * understated}{figure(arm.saved.mean)} runs ({interval(arm.saved)}) over random search."
     return text

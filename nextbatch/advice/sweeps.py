@@ -6,7 +6,7 @@ import numpy as np
 
 from nextbatch.advice.dials import Dial, rule_dials, tidy, variable_dials
 from nextbatch.advice.measured import Measured, as_recipe
-from nextbatch.advice.optima import NEAR, WIDE, Case, Optima
+from nextbatch.advice.optima import NEAR, THOROUGH, Case, Optima
 from nextbatch.advice.optimum import predictions
 from nextbatch.advice.ranges import tightest
 from nextbatch.advice.records import Estimate, Sweep, SweepPoint
@@ -64,7 +64,7 @@ class Sweeping:
         # Loosest first: each optimum, pulled back within the next limit, is a good start there.
         cases = [case for value in self._loosening()[::-1] if (case := self.cases[value])]
         for place, case in enumerate(cases):
-            optima.search(case, NEAR if place else WIDE)
+            optima.search(case, optima.wide if optima.wide is THOROUGH and not place % 4 else NEAR)
 
     def sweep(self) -> Sweep:
         optima, dial, aim = self.optima, self.dial, self.optima.aim
@@ -215,8 +215,9 @@ class Sweeping:
         gain = estimated(points[last].gain or _NONE, unit, signed=True)
         if plateau is None:
             return f"The gain goes on to {figure(last, 6)}, where it is {gain}. {doubt}".strip()
-        total = f", with {gain}" if (points[last].gain or _NONE).mean > 0 else ""
-        return f"The gain stops at {figure(last, 6)}{total}. {doubt}".strip()
+        if (points[last].gain or _NONE).mean > 0 or last == self.dial.current:
+            return f"The gain stops at {figure(last, 6)}, with {gain}. {doubt}".strip()
+        return f"It could be tightened to {figure(last, 6)} at almost no loss. {doubt}".strip()
 
 
 _NONE = Estimate(mean=0, low=0, high=0)

@@ -12,10 +12,10 @@ from nextbatch import lab
 from nextbatch.advice.measured import Measured
 from nextbatch.advice.words import listed
 from nextbatch.errors import DataError
-from nextbatch.model import Model
+from nextbatch.model import Model, Surrogate
 from nextbatch.model.results import same_rows
 from nextbatch.search import Region
-from nextbatch.search.draws import Draws, members
+from nextbatch.search.draws import Draws
 from nextbatch.search.nearness import distinct
 from nextbatch.spec import Spec, SpecLike, columns, load_spec
 from nextbatch.spec.recipes import Floats, planned, to_codes, to_recipes
@@ -203,10 +203,10 @@ class _Draw(Lab):
             runs = rng.permutation(surrogate.observed.numpy())[: _ANCHORS // 3]
             anchors = np.vstack([runs, spread])[:_ANCHORS]
             anchors = torch.tensor(anchors[distinct(anchors)])
-            member = members(surrogate.weights, 128)[rng.integers(128, size=1)]
+            member = torch.from_numpy(rng.integers(len(surrogate.weights), size=1))
+            one = Surrogate(surrogate.problem, surrogate.normals[member], surrogate.choice)
             surprises = torch.from_numpy(rng.standard_normal((len(anchors) + 1, 1)))
-            noise = float(surrogate.noise[member].sqrt())
-            self._draws[name] = Draws(surrogate, anchors, member, surprises), noise
+            self._draws[name] = Draws(one, anchors, 0 * member, surprises), float(one.noise.sqrt())
 
     def run(self, codes: Floats, rng: np.random.Generator) -> tuple[Outcomes, pd.DataFrame]:
         spec = self._model.spec
