@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from rich.prompt import Prompt
 
-from nextbatch.cli.output import Json, campaign, err, print_json, say
+from nextbatch.cli.output import Json, campaign, err, pairs, print_json, say
 
 if TYPE_CHECKING:
     from nextbatch.campaign import Campaign
@@ -96,7 +96,7 @@ def correct(
     as_json: Json = False,
 ) -> None:
     """Change a result or an amount as made. With no values, bring back a withdrawn run."""
-    given = _pairs(values or [])
+    given = pairs(values)
     receipt = campaign(context).correct(
         run_id, given, reason=reason, who=who, age=age, confirm=confirm
     )
@@ -161,18 +161,8 @@ def include(
 
     path = Path(recipes[0])
     is_file = len(recipes) == 1 and ("=" not in recipes[0] or path.is_file())
-    given = path if is_file else pd.DataFrame([_pairs(recipes)], index=[1])
+    given = path if is_file else pd.DataFrame([pairs(recipes)], index=[1])
     _show(campaign(context).include(given, reason=reason, who=who), as_json)
-
-
-def _pairs(typed: list[str]) -> dict[str, str]:
-    pairs = {}
-    for text in typed:
-        name, equals, value = text.partition("=")
-        if not equals or name.strip() in pairs:
-            raise typer.BadParameter(f'"{text}": write each value once, as NAME=VALUE.')
-        pairs[name.strip()] = value
-    return pairs
 
 
 def _show(receipt: "Receipt", as_json: bool = False) -> None:

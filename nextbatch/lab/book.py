@@ -4,8 +4,10 @@ The ledger keeps cells under the lab's own headings. They are matched to the spe
 reading, so that a column which was only kept can become a variable or an outcome later.
 """
 
+import gc
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 from nextbatch.errors import DataError, did_you_mean
@@ -23,9 +25,22 @@ NEAR_AGE = 0.9
 """A test at this share of the goal's age, or later, ends the wait: 27 days will do for 28."""
 
 
+@contextmanager
+def without_collection() -> Iterator[None]:
+    """A large ledger is millions of objects and no garbage: searching it takes half the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 class Book:
     """Every run that the campaign knows."""
 
+    @without_collection()
     def __init__(self, folder: Folder, spec: Spec, before: int | None = None) -> None:
         self.spec = spec
         self.fields = fields_of(spec)

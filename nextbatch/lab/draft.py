@@ -80,16 +80,7 @@ def _variables(params: Params, found: Survey, names: dict[str, str]) -> None:
     totals = relations.mixtures(free)
     steps = {name: relations.step_of(values) for name, values in free.items()}
     for total in totals:
-        # Parts share one step, which divides the total: otherwise no rounded recipe adds up.
-        step = min(steps[name] for name in total.parts)
-        on_grid = abs(total.low / step - round(total.low / step)) < 1e-6
-        if not on_grid or any(
-            abs(steps[n] / step - round(steps[n] / step)) > 1e-6 for n in total.parts
-        ):
-            step = min(
-                10.0 ** math.floor(math.log10(step)), relations.resolution(np.array([total.low]))
-            )
-        steps |= dict.fromkeys(total.parts, step)
+        steps |= dict.fromkeys(total.parts, relations.shared_step(total, steps))
     params.note(
         "variables",
         "CHECK: the ranges are the file's, and the search stays inside them. Set them, and the "
@@ -144,8 +135,9 @@ def _rules(
     for name, formula in features.items():
         known[name] = evaluate(parse(formula, {n: Node("name", name=n) for n in known}, {}), known)
     ranges = {name: (name, known[name]) for name in features}
-    if steady := relations.steady_total(alike):
-        ranges["total"] = (" + ".join(steady.parts), np.array([steady.low, steady.high]))
+    for name, steady in zip(("total", "subtotal"), relations.steady_totals(alike), strict=False):
+        if " + ".join(steady.parts) not in features.values():
+            ranges[name] = (" + ".join(steady.parts), np.array([steady.low, steady.high]))
     for name, formula in features.items():
         params.note("features", f'CHECK: "{columns[name].heading}" follows from other columns.')
         params.put("features", name, formula)

@@ -9,7 +9,7 @@ from typing import Literal
 import pandas as pd
 
 from nextbatch.errors import DataError
-from nextbatch.lab.book import IDS, Book
+from nextbatch.lab.book import IDS, Book, without_collection
 from nextbatch.lab.byid import ById
 from nextbatch.lab.byrecipe import ByRecipe
 from nextbatch.lab.cells import text_of
@@ -31,6 +31,7 @@ SHOWN = 20
 """Corrections spelled out in a receipt's summary."""
 
 
+@without_collection()
 def add(
     folder: Folder,
     spec: Spec,

@@ -46,6 +46,15 @@ def step_of(values: Floats) -> float:
     return float(f"{max(last, fine):.6g}")
 
 
+def shared_step(mixture: Total, steps: Mapping[str, float]) -> float:
+    """One step for all parts, which divides the total: otherwise no rounded recipe adds up."""
+    step = min(steps[name] for name in mixture.parts)
+    multiples = np.array([mixture.low, *(steps[name] for name in mixture.parts)]) / step
+    if np.allclose(multiples, np.rint(multiples), rtol=0, atol=1e-6):
+        return step
+    return min(10.0 ** math.floor(math.log10(step)), resolution(np.array([mixture.low])))
+
+
 def _holds(gap: Floats, slack: Floats | float) -> bool:
     return bool(np.mean(np.abs(gap) <= slack) >= MOST)
 
@@ -81,21 +90,24 @@ def mixtures(numbers: Numbers) -> list[Total]:
     return found
 
 
-def steady_total(numbers: Numbers) -> Total | None:
-    """Amounts that trade against each other, as the masses in a cubic metre do."""
-    found = []
+def steady_totals(numbers: Numbers) -> list[Total]:
+    """Amounts that trade against each other, as the masses in a cubic metre do, or its binders.
+
+    Each variable's range alone would allow all of them at their greatest. Gives the largest such
+    group, and the one whose total keeps furthest below that.
+    """
+    reach: dict[Total, float] = {}
     for parts in _groups(numbers) if 2 < len(numbers) <= WIDEST else ():
-        if len(parts) > 2 and all(numbers[name].min() >= 0 for name in parts):
-            total = np.sum([numbers[name] for name in parts], axis=0)
-            ratio = total.var() / sum(numbers[name].var() for name in parts)
-            if len(total) >= 3 * FEWEST and ratio < 0.4:
-                found.append(
-                    (
-                        -len(parts),
-                        Total(parts, float(total.min()), float(total.max())),
-                    )
-                )
-    return min(found, key=lambda pair: pair[0])[1] if found else None
+        amounts = np.array([numbers[name] for name in parts])
+        if len(parts) > 2 and amounts.min() >= 0 and amounts.shape[1] >= 3 * FEWEST:
+            total = amounts.sum(axis=0)
+            if total.var() < 0.45 * amounts.var(axis=1).sum():
+                found = Total(parts, float(total.min()), float(total.max()))
+                reach[found] = found.high / amounts.max(axis=1).sum()
+    if not reach:
+        return []
+    largest = max(reach, key=lambda found: len(found.parts))
+    return list(dict.fromkeys([largest, min(reach, key=reach.__getitem__)]))
 
 
 def derived(numbers: Numbers, likely: list[str]) -> dict[str, str]:

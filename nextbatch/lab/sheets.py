@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -120,7 +121,7 @@ def _grouped(spec: Spec, batch: Batch, runs: list[Run]) -> list[Run]:
     return [run for key in sorted(groups, key=lambda key: key[:2]) for run in groups[key]]
 
 
-def _ages(spec: Spec) -> list[float | None]:
+def _ages(spec: Spec) -> Sequence[float | None]:
     if not spec.age:
         return [None]
     counting = {age for o in spec.measured.values() for age in (o.at or {}).values()}

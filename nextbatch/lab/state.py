@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from nextbatch.errors import DataError, SpecError
-from nextbatch.lab.book import Book
+from nextbatch.lab.book import Book, without_collection
 from nextbatch.lab.cells import UNMAKEABLE, Cell, plain, size
 from nextbatch.lab.findings import findings
 from nextbatch.lab.folder import Folder
@@ -36,6 +36,7 @@ class State:
         self._spec = book.spec
 
     @cached_property
+    @without_collection()
     def table(self) -> pd.DataFrame:
         """A row for each run and age with a result, and for each run that could not be made."""
         book, spec = self._book, self._spec
