@@ -202,7 +202,7 @@ def recommended(case, results, seed):
         "q": BATCH,
         "num_restarts": 10,
         "raw_samples": 512,
-        "options": {"batch_limit": 5, "maxiter": 200},
+        "options": {"batch_limit": 5 if rules else 10, "init_batch_limit": 512, "maxiter": 200},
         "inequality_constraints": rules or None,
     }
     if levels:

@@ -128,7 +128,7 @@ def _ease(space: Space, codes: Floats) -> Floats:
     unit = np.tile(grid.span, (len(codes), 1))
     log = grid.logarithmic & grid.free
     unit[:, log] = codes[:, log] * np.log(grid.high[log] / grid.low[log])
-    return np.square(unit)
+    return np.asarray(unit**2)
 
 
 def _with_slopes(space: Space, objective: Objective, codes: Floats) -> tuple[Floats, Floats]:

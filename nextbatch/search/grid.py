@@ -111,7 +111,7 @@ class Grid:
         for j, listed in self.lists.items():
             codes[:, j] = listed[(shares[:, j] * len(listed)).astype(int).clip(0, len(listed) - 1)]
         codes[:, self.categorical] = np.rint(codes[:, self.categorical])
-        return np.clip(codes, self.low, self.high)
+        return np.asarray(np.clip(codes, self.low, self.high))
 
     def shares(self, codes: Floats) -> Floats:
         """Codes as shares of their ranges, on the scale on which `spread` is even."""

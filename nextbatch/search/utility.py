@@ -15,7 +15,7 @@ from nextbatch.search.nearness import distinct
 from nextbatch.search.rules import simplified
 from nextbatch.spec import Spec
 from nextbatch.spec.evaluate import evaluate
-from nextbatch.spec.recipes import Floats, by_name, feasible, planned
+from nextbatch.spec.recipes import Floats, by_name, feasible, planned, to_codes
 
 if TYPE_CHECKING:
     from nextbatch.model import Model
@@ -213,16 +213,21 @@ class Utility:
         """The merit of having no run within the limits: a little below the worst run's."""
         if self.pareto:
             return 0.0
-        return float(self.scores(self.central(self.runs)).min()) - 1.0
+        return float(self.scores(self.central(self._seen)).min()) - 1.0
+
+    @cached_property
+    def _seen(self) -> Tensor:
+        """Recipes that set the scale: the runs, or before the first, a related campaign's."""
+        return self.runs if len(self.runs) else torch.tensor(to_codes(self.spec, self.model.table))
 
     @cached_property
     def _hypervolume(self) -> Hypervolume:
-        front = self.front if len(self.front) else self.scores(self.central(self.runs))[0]
+        front = self.front if len(self.front) else self.scores(self.central(self._seen))[0]
         return Hypervolume(front, DRAWS, np.random.default_rng(self.seed))
 
     @cached_property
     def _spreads(self) -> dict[str, float]:
-        computed, table, spreads = self.values(self.runs, {}), self.model.table, {}
+        computed, table, spreads = self.values(self._seen, {}), self.model.table, {}
         for name, goal in self.goals.items():
             seen = np.asarray(computed[name] if goal.formula else table[name], float)
             known = np.isfinite(seen)
@@ -237,4 +242,4 @@ class Utility:
     def _strategy(self) -> "Strategy":
         from nextbatch.search.acquisition import strategy_for
 
-        return strategy_for(self, self.runs[:0], self.runs)
+        return strategy_for(self, self.runs[:0], self._seen[:256])

@@ -300,3 +300,11 @@ def test_limits_on_an_outcome_that_clash_or_are_out_of_reach(hill):
 def test_results_that_are_all_the_same_are_no_guide(hill):
     choice = choose(Request(hill.spec, hill.table[:8].assign(y=0.0), 3))
     assert "no pattern" in choice.note and list(choice.batch.why) == ["explore"] * 3
+
+
+@pytest.mark.parametrize("goal", [HIGH, {"goal": "match", "target": 2}])
+def test_a_related_campaign_guides_the_first_batch(goal):
+    spec = spec_of(SQUARE, outcomes={"y": goal})
+    table = results(spec, 15, y="a + b").assign(**{columns.SOURCE: "earlier"})
+    batch = choose(Request(spec, table, 3)).batch
+    assert len(batch) == 3 and (batch.a + batch.b).max() > 1.4
