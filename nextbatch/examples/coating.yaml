@@ -19,7 +19,7 @@ outcomes:
 constraints:
   total: {rule: acrylic + urethane + crosslinker + silica + solvent == 100, kind: physical}
   sprayable: {rule: viscosity <= 900, kind: practical}
-  price: {rule: 0.03 * acrylic + 0.09 * urethane + 0.07 * crosslinker + 0.05 * silica <= 3.8, kind: economic}
+  price: {rule: 0.03 * acrylic + 0.09 * urethane + 0.07 * crosslinker + 0.05 * silica <= 3.6, kind: economic}
 
 batch: {size: 5}
 lab: {run_cost: 150, currency: EUR, turnaround_days: 7, run_size: 200, run_unit: g}

@@ -64,7 +64,7 @@ def reaction(recipes: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
     heat, catalyst, hours = (
         recipes[name].to_numpy(dtype=float) for name in ("temperature", "catalyst", "time")
     )
-    rate = 0.22 * activity * medium * base * catalyst**0.8 * np.exp((heat - 80) / 28)
+    rate = 0.15 * activity * medium * base * catalyst**0.8 * np.exp((heat - 80) / 28)
     alive = 1 - 0.75 * _logistic((heat - endures - 8) / 7)
     share = (1 - np.exp(-rate * hours**0.8)) * alive * (1 - lost)
     measured = 100 * share + 2 * rng.standard_normal(len(recipes))

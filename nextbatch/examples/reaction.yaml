@@ -12,7 +12,7 @@ variables:
   time: {values: [1, 2, 4, 8, 16], unit: h}
 
 outcomes:
-  yield: {goal: maximize, unit: "%", limits: [0, 100], target: 85, smallest_difference: 2}
+  yield: {goal: maximize, unit: "%", limits: [0, 100], target: 78, smallest_difference: 2}
 
 constraints:
   reflux: {rule: 'solvent != "ethanol" or temperature <= 75', kind: physical}

@@ -91,12 +91,14 @@ def chance_of_gain(history: Sequence[Progress], iteration: int) -> Figure | None
     return style.chart([trace], across, style.axis("Chance of a better recipe", **percent))
 
 
-def trials(simulation: Simulation) -> Figure:
+def trials(simulation: Simulation) -> Figure | None:
     """The share of simulated campaigns that have met the target, against the runs made.
 
     A campaign that never arrived keeps its line short of the top. Of many strategies, the
     quickest are drawn, and random search.
     """
+    if simulation.reached_at_start == simulation.seeds:
+        return None
     *others, random = sorted(simulation.arms, key=lambda arm: arm.strategy == "random")
     others.sort(key=lambda arm: np.inf if arm.runs.median is None else arm.runs.median)
     arms = [*others[: len(style.DASHES) - 1], random]

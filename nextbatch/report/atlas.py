@@ -19,6 +19,7 @@ from nextbatch.report.landscape import Landscape
 from nextbatch.report.maps import Map
 from nextbatch.report.sections import ACQUISITION, PREDICTION, UNCERTAINTY, Section
 from nextbatch.report.slices import outcome_range, slice_of
+from nextbatch.report.style import Figure
 from nextbatch.report.ternary import Ternary, Triangle
 
 _WORK = 1_900_000
@@ -87,7 +88,7 @@ class Atlas:
     def _plane(self, pair: tuple[str, ...]) -> Section:
         if pair not in self._sections:
             # Names of categories read best down the side.
-            names = sorted(pair, key=lambda name: bool(self.landscape.axes[name].choices))
+            names = sorted(pair, key=lambda name: len("".join(self.landscape.axes[name].choices)))
             size = _FINE if set(pair) <= set(self._fine) else _COARSE
             self._sections[pair] = Section(self.landscape, names, size)
         return self._sections[pair]
@@ -108,7 +109,9 @@ class Atlas:
         }
         return deck(self._drawn({k: Ternary(t) for k, t in triangles.items() if not t.is_point}))
 
-    def _drawn(self, maps: dict[tuple[str, ...], Map]) -> Iterator[tuple[str, Sequence[str], dict]]:  # type: ignore[type-arg]
+    def _drawn(
+        self, maps: dict[tuple[str, ...], Map]
+    ) -> Iterator[tuple[str, Sequence[str], Figure]]:
         for names, one in maps.items():
             yield from ((label, names, one.figure(*view)) for label, view in self._views.items())
 

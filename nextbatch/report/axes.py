@@ -55,7 +55,7 @@ class Axis:
 
     def layout(self) -> style.Part:
         if self.choices:
-            names = [style.short(choice, 18) for choice in self.choices]
+            names = [style.short(choice) for choice in self.choices]
             ticks = {"tickvals": list(range(len(names))), "ticktext": names}
             return style.axis(self.title, range=[self.low, self.high], **ticks)
         if self.log:

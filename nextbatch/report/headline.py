@@ -27,7 +27,7 @@ class Answer:
     word: str
     detail: str = ""
     tone: str = ""
-    """ "good", "care", "bad", or nothing."""
+    """One of good, care, bad and halt, or nothing."""
     unit: str = ""
 
 
@@ -104,8 +104,10 @@ def _best_confirmed(runs: Runs, name: str) -> Best | None:
 
 def decision(contents: Contents) -> Answer:
     stop = contents.advice.stop
+    if contents.batch.empty and not stop.rules:
+        return Answer("No new runs", contents.note, "halt")
     word, _, why = stop.summary.partition(". ")
-    return Answer(word, why, "bad" if stop.rules else "care" if stop.advised else "good")
+    return Answer(word, why, "halt" if stop.rules else "care" if stop.advised else "good")
 
 
 def spending(contents: Contents, runs: Runs) -> Answer:
@@ -160,7 +162,12 @@ def costliest(contents: Contents) -> Answer:
         return Answer("Not known yet", "Costs need a model that can be trusted.")
     top = max(limits.constraints, key=lambda cost: cost.cost, default=None)
     if top is None or top.cost <= 0:
-        return Answer("None", "Lifting any one constraint is predicted to gain nothing.")
+        whole = amount(limits.together.mean, limits.unit, 2) if limits.together else ""
+        if limits.together and limits.together.mean > 0:
+            return Answer(
+                "None alone", f"Lifting all together would gain {whole} of {limits.outcome}."
+            )
+        return Answer("None", "Lifting a constraint is predicted to gain nothing.")
     detail = (
         f"Lifting it would gain {amount(top.cost, limits.unit, 2)} of {limits.outcome} "
         f"({figure(top.low, 2)} to {figure(top.high, 2)}){', beyond the data' * top.beyond_data}. "

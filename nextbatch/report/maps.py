@@ -27,8 +27,15 @@ def colouring(section: Section, show: str, outcome: str) -> Part:
     }
     return {
         "colorscale": [[i / (len(shades) - 1), shade] for i, shade in enumerate(shades)],
-        "colorbar": {"title": title, "thickness": 10, "outlinewidth": 0, "xpad": 4, "ypad": 0},
+        "colorbar": style.IN_FULL
+        | {"title": title, "thickness": 10, "outlinewidth": 0, "xpad": 4, "ypad": 0},
     }
+
+
+def beneath(key: Part) -> Part:
+    """A colour key laid under its plot, for plots that need all their width."""
+    place = {"orientation": "h", "y": 0, "yanchor": "top", "len": 0.7}
+    return key | place | {"title": key["title"] | {"side": "bottom"}}
 
 
 def marks(section: Section) -> list[tuple[str, np.ndarray, Part, np.ndarray]]:
@@ -82,7 +89,7 @@ class Map:
         return trace | {
             "type": "contour",
             "ncontours": 10,
-            "contours": {"showlabels": True, "labelfont": font},
+            "contours": {"showlabels": True, "labelformat": ",.6~r", "labelfont": font},
             "line": {"color": "rgba(28,38,48,0.3)", "width": 0.6},
         }
 

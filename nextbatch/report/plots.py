@@ -179,8 +179,9 @@ def chance_of_gain(source: Contents) -> go.Figure:
 def trials(source: Contents | Simulation) -> go.Figure:
     """The share of simulated campaigns that have met the target, against the runs made."""
     simulation = source.simulation if isinstance(source, Contents) else source
-    why_not = 'There is no simulation here. Pass the result of one, as "nextbatch simulate" makes.'
-    return _figure(simulation and answers.trials(simulation), why_not)
+    if simulation is None:
+        raise DataError("There is no simulation here. Pass the result of `simulate` instead.")
+    return _figure(answers.trials(simulation), simulation.summary)
 
 
 def _diagnosed(

@@ -30,7 +30,9 @@ def progress(runs: Runs, outcome: str) -> Figure | None:
         across = {"x0": x["range"][0], "x1": runs.starting + 0.5}
         look = {"fillcolor": "#f4f5f5", "line": {"width": 0}, "layer": "below", "label": label}
         shapes.append({"type": "rect", "yref": "paper", "y0": 0, "y1": 1} | across | look)
-    return style.chart(traces, x, style.axis(runs.spec.label(outcome)), shapes=shapes)
+    low, high = style.extent(*(trace["y"] for trace in traces))
+    y = style.axis(runs.spec.label(outcome), range=[low, high + 0.08 * (high - low) * len(shapes)])
+    return style.chart(traces, x, y, shapes=shapes)
 
 
 def _records(runs: Runs, outcome: str) -> list[int]:

@@ -8,6 +8,9 @@ from nextbatch.report.sections import Section, hatching
 from nextbatch.report.style import Figure, Part
 from nextbatch.spec.recipes import Floats
 
+_MOST_LETTERS = 40
+"""Categories that need more room than this across the foot go down the side."""
+_ROWS = {"showgrid": False, "tickfont": {"size": 11}}
 _FAINT = style.marker("circle", 5, "rgba(93,105,116,0.45)", "rgba(0,0,0,0)")
 
 
@@ -35,7 +38,15 @@ def slice_of(section: Section, outcome: str, ends: list[float] | None = None) ->
         traces += [style.band("95% interval", x, low, high), style.line("Prediction", x, mean)]
     traces += _marks(section, outcome, x, mean, ends)
     y = style.axis(landscape.spec.label(outcome), range=ends)
+    if len(axis.choices) * max(map(len, axis.choices), default=0) > _MOST_LETTERS:
+        return style.chart(map(_turned, traces), y | {"showgrid": True}, axis.layout() | _ROWS)
     return style.chart(traces, axis.layout(), y)
+
+
+def _turned(trace: Part) -> Part:
+    swaps = {"x": "y", "y": "x", "error_y": "error_x"}
+    hover = trace["hovertemplate"].replace("%{x}<extra>", "%{y}<extra>")
+    return {swaps.get(key, key): value for key, value in trace.items()} | {"hovertemplate": hover}
 
 
 def outcome_range(sections: list[Section], outcome: str) -> list[float]:

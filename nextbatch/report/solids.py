@@ -1,9 +1,11 @@
 """The plots that can be turned: a surface over two variables, and a volume of three."""
 
+from html import unescape
+
 import numpy as np
 
 from nextbatch.report import style
-from nextbatch.report.maps import colouring, marks
+from nextbatch.report.maps import beneath, colouring, marks
 from nextbatch.report.sections import Section
 from nextbatch.report.style import Figure, Part
 from nextbatch.spec.recipes import Floats
@@ -43,7 +45,7 @@ def volume(section: Section, show: str, outcome: str) -> Figure:
     low, high = style.extent(values, margin=0)
     sizes = np.nan_to_num(4 + 16 * ((values - low) / (high - low)).clip(0) ** 2, nan=4)
     look = colouring(section, show, outcome)
-    look["colorbar"] |= {"len": 0.7}
+    look["colorbar"] = beneath(look["colorbar"])
     beads = _cloud("", np.column_stack(section.positions(section.shares[kept].T))) | {
         "marker": look
         | {"color": style.numbers(values, 3), "size": sizes.round().astype(int).tolist()}
@@ -73,14 +75,20 @@ def _cloud(name: str, places: Floats) -> Part:
     return sides | {"type": "scatter3d", "mode": "markers", "name": name, "showlegend": bool(name)}
 
 
-def _roomy(axis: Part) -> Part:
-    """Plotly leaves out the points that lie on a scene's walls."""
-    return axis | {"range": style.extent(axis["range"], margin=0.03)}
+def _wall(axis: Part) -> Part:
+    """A scene leaves out the points that lie on its walls, and reads tags but not entities."""
+
+    def literal(text: str) -> str:
+        return unescape(text).replace("<", "\N{FULLWIDTH LESS-THAN SIGN}")
+
+    names = {"ticktext": list(map(literal, axis["ticktext"]))} if "ticktext" in axis else {}
+    title = {"text": literal(axis["title"]["text"])}
+    return axis | names | {"title": title, "range": style.extent(axis["range"], margin=0.03)}
 
 
 def _scene(traces: list[Part], axes: list[Part]) -> Figure:
-    scene: Part = {f"{side}axis": _roomy(axis) for side, axis in zip("xyz", axes, strict=True)}
-    scene["camera"] = {"eye": {"x": -1.2, "y": -1.45, "z": 0.6}, "center": {"z": -0.17}}
+    scene: Part = {f"{side}axis": _wall(axis) for side, axis in zip("xyz", axes, strict=True)}
+    scene["camera"] = {"eye": {"x": -1.35, "y": -1.6, "z": 0.7}, "center": {"z": -0.17}}
     scene |= {"aspectmode": "manual", "aspectratio": {"x": 1, "y": 1, "z": 0.8}}
     margin = {"l": 0, "r": 0, "t": 0, "b": 0}
     legend = {"itemsizing": "constant", "y": 1, "yanchor": "top"}

@@ -25,18 +25,24 @@ COLOURS = (TEAL, ORANGE, "#5b4b9a", GREY, "#9a7b0a", "#a83a6b")
 MOST_POINTS = 400
 """A plot of more runs than this shows a selection, and says so."""
 
-_AXIS = {
+IN_FULL = {"exponentformat": "power", "minexponent": 5, "separatethousands": True}
+"""Plotly would write 12k and 5µ, which read as units."""
+
+_AXIS = IN_FULL | {
     "automargin": True,
-    "exponentformat": "power",
     "gridcolor": GRID,
     "hoverformat": ",.6~r",
     "linecolor": PALE,
-    "minexponent": 5,
-    "separatethousands": True,
     "title": {"font": {"size": 12}, "standoff": 8},
     "zeroline": False,
 }
-_AXIS_3D = {"gridcolor": "#d5dade", "showspikes": False, "tickfont": {"size": 10}, "nticks": 6}
+_AXIS_3D = IN_FULL | {
+    "hoverformat": ",.6~r",
+    "gridcolor": "#d5dade",
+    "showspikes": False,
+    "tickfont": {"size": 10},
+    "nticks": 6,
+}
 TEMPLATE = {
     "layout": {
         "font": {

@@ -51,9 +51,8 @@ def best_recipes(contents: Contents, standings: Sequence[Standing]) -> list[Colu
         best, alone = one.best, len(standings) == 1
         if alone and one.start and one.start != best.recipe:
             found.append(column("Start", "measured", one.start, one.start_results))
-        more = f" +{len(best.run_ids) - 1}" * (len(best.run_ids) > 1)
         title = "Best" if alone else f"Best {best.outcome}"
-        found.append(column(title, best.run_ids[0] + more, best.recipe, one.results))
+        found.append(column(title, best.run_ids[0], best.recipe, one.results))
     if optimum := contents.advice.best_predicted:
         note = "beyond the data" if optimum.beyond_data else "model's best"
         predicted = {name: estimate.mean for name, estimate in optimum.predicted.items()}

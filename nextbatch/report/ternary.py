@@ -11,7 +11,7 @@ import numpy as np
 from nextbatch.report import style
 from nextbatch.report.axes import Axis
 from nextbatch.report.landscape import Landscape
-from nextbatch.report.maps import Map, marks
+from nextbatch.report.maps import Map, beneath, marks
 from nextbatch.report.sections import Section
 from nextbatch.report.style import Figure, Part
 from nextbatch.spec.recipes import Flags, Floats
@@ -81,7 +81,7 @@ class Ternary(Map):
 
     def figure(self, show: str, outcome: str) -> Figure:
         field = self.field(show, outcome) | {"hovertemplate": "%{z:,.4~r}<extra></extra>"}
-        field["colorbar"] = field["colorbar"] | {"len": 0.8}
+        field["colorbar"] = beneath(field["colorbar"])
         bare = {"visible": False, "fixedrange": True, "constrain": "domain"}
         x, y = bare | {"range": [-0.13, 1.13]}, bare | {"range": [-0.17, 0.95], "scaleanchor": "x"}
         traces = [field, *self.masks, *self._frame, *self.marks]
