@@ -67,13 +67,13 @@ class Report:
 
     def refuse_if_faulty(self, ending: str = "") -> None:
         """One line for each problem; rows with the very same problem share theirs."""
-        rows: dict[tuple[str | None, str], list[str]] = {}
+        rows: dict[tuple[str | None, str], list[Any]] = {}
         for (place, key), text in sorted(self.problems.items(), key=lambda item: item[0][0]):
-            rows.setdefault((key, text), []).append(str(self.grid.rows[place]))
+            rows.setdefault((key, text), []).append(self.grid.rows[place])
         lines = [f"{self.grid.name}: {text}" for text in self.general]
         for (key, text), names in rows.items():
             column = f', column "{self.heading(key)}"' if key else ""
-            lines.append(f"{self.grid.name}, {listed('row', names, 50)}{column}: {text}")
+            lines.append(f"{self.grid.name}, {_rows(names)}{column}: {text}")
         if len(lines) > MAX_LINES:
             lines[MAX_LINES:] = [f"... and {len(lines) - MAX_LINES:,} more problems."]
         if lines:
@@ -85,6 +85,13 @@ def listed(noun: str, names: Sequence[Any], most: int = 8) -> str:
     """Such as "row 3", or "rows 3, 4 and 20 more"."""
     rest = f" and {len(names) - most:,} more" if len(names) > most else ""
     return f"{noun}{'s' * (len(names) > 1)} {', '.join(map(str, names[:most]))}{rest}"
+
+
+def _rows(names: list[Any]) -> str:
+    first = names[0]
+    if isinstance(first, int) and names[9:] and names == list(range(first, first + len(names))):
+        return f"rows {first} to {names[-1]}"
+    return listed("row", names, 50)
 
 
 def unknown_choice(text: str, one: Field) -> str:
