@@ -6,7 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import joblib
+import joblib  # type: ignore[import-untyped]
 from prefect import flow, task
 from prefect.cache_policies import NO_CACHE
 
@@ -94,7 +94,7 @@ def _dask_runner(address: str) -> Any:
     except ImportError:
         raise NextbatchError('Dask needs an extra: pip install "nextbatch[dask]".') from None
     try:
-        with Client(address, timeout=_CONNECT_SECONDS, set_as_default=False) as client:
+        with Client(address, timeout=_CONNECT_SECONDS, set_as_default=False) as client:  # type: ignore[no-untyped-call]
             client.wait_for_workers(1, timeout=_CONNECT_SECONDS)
     except (OSError, ValueError) as error:
         raise NextbatchError(

@@ -54,7 +54,7 @@ class Lifting:
         )
         row = todays_optimum(optima)
         together = self._estimate(self.free) if self.names[1:] else None
-        lifted = optima.codes[[optima.best(self.free)]]
+        lifted = optima.codes[[self._row(self.free)]]
         beyond = bool(together and together.mean and predictions(aim.model, lifted)[0][1])
         differs = self.movable and optima.gain(self.free, self.movable) > 0
         movable = self._estimate(self.movable) if self.movable and differs else None
@@ -114,11 +114,16 @@ class Lifting:
         passed = optima.today.region.checks(better)
         return [name for name in self.names if name not in passed or not passed[name].all()]
 
+    def _row(self, case: Case) -> int:
+        row = self.optima.best(case)
+        assert row is not None  # Today's optimum is allowed in every looser case.
+        return row
+
     def _gains(self, case: Case) -> bool:
         optima = self.optima
-        row = optima.best(case)
-        assert row is not None
-        return optima.gain(case) > 0 and optima.surely_better(row, todays_optimum(optima))
+        return optima.gain(case) > 0 and optima.surely_better(
+            self._row(case), todays_optimum(optima)
+        )
 
     def _estimate(self, case: Case) -> Estimate:
         if not self._gains(case):
@@ -145,8 +150,7 @@ class Lifting:
         costs = {name: optima.gain(case) for name, case in self.alone.items()}
         if abs(sum(costs.values()) - optima.gain(self.free)) <= room:
             return dict.fromkeys(self.names, True)
-        row = optima.best(self.free)
-        broken = optima.today.region.checks(optima.codes[[row]])
+        broken = optima.today.region.checks(optima.codes[[self._row(self.free)]])
         tangled = [n for n in self.alone if n in self.binding or not broken.get(n, [False])[0]]
         others = {n: self._without([m for m in self.names if m != n]) for n in tangled[:_FEW]}
         return {n: abs(optima.gain(self.free, c) - costs[n]) <= room for n, c in others.items()}
@@ -168,13 +172,11 @@ class Lifting:
         )
         if not gain or not gain.mean:
             return cost
-        row = self.optima.best(self.alone[name])
-        assert row is not None
-        optimum = describe(self.optima, self.measured, row)
+        optimum = describe(self.optima, self.measured, self._row(self.alone[name]))
         beyond = ", at a recipe beyond the data" if optimum.beyond_data else ""
         summary = f"{name} is binding: lifting it gains {estimated(gain, unit)}{beyond}."
-        found = {"binding": True, "cost": gain.mean, "low": gain.low, "high": gain.high}
-        found |= {"optimum": optimum, "beyond_data": optimum.beyond_data}
+        found: dict[str, object] = {"cost": gain.mean, "low": gain.low, "high": gain.high}
+        found |= {"binding": True, "optimum": optimum, "beyond_data": optimum.beyond_data}
         if name in self.steps:
             span, value, case = self.steps[name]
             step = self.optima.estimate(case)

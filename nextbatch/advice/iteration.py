@@ -17,7 +17,7 @@ from nextbatch.errors import InfeasibleError
 from nextbatch.model import MIN_RESULTS, Model
 from nextbatch.spec import Finding, Spec, columns
 
-_SWEPT, _POINTS = 3, 5
+_SWEPT, _POINTS = 3, 6
 """Each iteration sweeps the costliest constraints, coarsely; the `sweep` verb does the rest."""
 
 

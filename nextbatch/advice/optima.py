@@ -87,7 +87,7 @@ class Optima:
 
     def allowed(self, case: Case) -> Flags:
         """Which are also predicted to be makeable, and to meet the limits on outcomes."""
-        return self.settable(case) & self._makeable & (self._shortfall(case) == 0)
+        return np.asarray(self.settable(case) & self._makeable & (self._shortfall(case) == 0))
 
     def best(self, case: Case | None) -> int | None:
         """The optimum's row in the stock; None if no recipe is predicted to meet the limits."""

@@ -106,6 +106,9 @@ class Range:
         step = self._spacing(1.6 * ((high - low) or self.width) / points)
         # A bound moves in whole steps from where it is; a rule's limit goes to round numbers.
         origin = 0.0 if dial.around else dial.current
+        if not variable:  # Far enough to hold the optimum without this limit.
+            low = np.floor(low / step + 1e-9) * step if dial.side == "min" else low
+            high = np.ceil(high / step - 1e-9) * step if dial.side == "max" else high
         places = np.arange(np.ceil((low - origin) / step - 1e-9), (high - origin) / step + 1e-9)
         values = np.round(origin / step + places, 9) * step
         values = values[:: 1 + len(values) // (2 * points)]

@@ -6,7 +6,7 @@ import numpy as np
 
 from nextbatch.advice.measured import Measured, merit, on_target
 from nextbatch.advice.records import Limits, Progress, Stop, StopCheck
-from nextbatch.advice.words import listed
+from nextbatch.advice.words import listed, percent
 from nextbatch.spec import Spec
 from nextbatch.spec.words import amount, counted, figure
 
@@ -118,7 +118,7 @@ def _improves(spec: Spec, now: Progress, earlier: Progress) -> bool:
         for p in (now, earlier)
     )
     gain, least = new[:, None] - old, [goal.smallest_difference or 0.0 for goal in goals.values()]
-    return bool(((gain > 0) & (gain >= least)).any(axis=2).all(axis=1).any())
+    return any(each.any(axis=1).all() for each in (gain > 0) & (gain >= least))
 
 
 def _small_gain(spec: Spec, now: Progress, outcome: str) -> Iterator[StopCheck]:
@@ -152,6 +152,7 @@ def _outlook(spec: Spec, now: Progress, limits: Limits | None) -> str:
     least = spec.goals[limits.outcome].smallest_difference
     by = f" by {amount(least, limits.unit)}" if least and len(spec.goals) == 1 else ""
     return (
-        f"The best chance that one more run beats the best so far{by} is {now.chance_of_gain:.0%}, "
+        f"The best chance that one more run beats the best so far{by} is "
+        f"{percent(now.chance_of_gain)}, "
         f"and the best expected gain is {amount(now.expected_gain, limits.unit, 2)}."
     )

@@ -246,5 +246,6 @@ def _sentence(arm: Arm, currency: str, understated: bool) -> str:
         text += f", and nine in ten take at most {figure(arm.runs.ninetieth)}"
     text += f"; {never}." if arm.never_arrived else "."
     if arm.saved:
-        text += f" It saves {'at least ' * understated}{figure(arm.saved.mean)} runs ({interval(arm.saved)}) over random search."
+        saved = f"{figure(arm.saved.mean)} runs ({interval(arm.saved)})"
+        text += f" It saves {'at least ' * understated}{saved} over random search."
     return text

@@ -138,50 +138,49 @@ class Sweeping:
         order = [value for value in self._loosening() if value in self.rows]
         gains = np.array([(points[value].gain or _NONE).mean for value in order])
         flat = max(0.02 * np.ptp(gains), 0.01 * self.optima.aim.spread)
-        plateau, doubts, start = None, [], 0
+        stretches, start = [], 0
         while start < len(order) - 1:
             end = int(np.flatnonzero(gains <= gains[start] + flat)[-1])
             if end > start and abs(order[end] - order[start]) >= 0.08 * np.ptp(order):
-                final = end == len(order) - 1
-                plateau = order[start] if final else None
-                doubts.append(self._doubt(points, order[start : end + 1], final))
+                stretches.append((order[start], order[end]))
             start = max(end, start + 1)
-        return plateau, " ".join(filter(None, doubts))
+        plateau = next((first for first, last in stretches if last == order[-1]), None)
+        for first, last in sorted(stretches, key=lambda ends: -abs(ends[1] - ends[0])):
+            if reason := self._doubt(first, last, first == plateau and points[first].beyond_data):
+                return plateau, (
+                    f"The plateau past {figure(first, 6)} may only be the model returning to its "
+                    f"mean: {reason}. Try a run there before believing it."
+                )
+        return plateau, ""
 
-    def _doubt(self, points: dict[float, SweepPoint], stretch: list[float], final: bool) -> str:
-        """A stretch is doubtful if recipes could go further along it, and hardly a run has."""
+    def _doubt(self, first: float, last: float, beyond_data: bool) -> str:
+        """A stretch without gain is doubtful where recipes could go along it and few runs have."""
         optima, span, sign = self.optima, self.range, self.dial.looser
-        here = float(span.of(optima.codes[[self.rows[stretch[0]]]])[0])
-        reach = np.ptp(self.values)
-        last = sign * (stretch[-1] - here)
-        if final:
-            last = min(last, max(0.3 * reach, sign * (stretch[1] - here)))
-        case = self.cases[stretch[-1]]
+        case, reach = self.cases[last], np.ptp(self.values)
         assert case is not None
-        makeable = span.of(optima.codes[optima.allowed(case)])
-
-        def within(quantities: np.ndarray, limit: float) -> int:
-            past = sign * (quantities - here)
-            return int(
-                ((past > min(0.05 * reach, last / 2)) & (past <= limit + 1e-9 * reach)).sum()
-            )
-
-        runs, lonely = within(span.runs, last), final and points[stretch[0]].beyond_data
-        # In a gap that the gain jumps, the runs at the far end are what lifts it again.
-        few = runs < max(3, 0.02 * len(span.runs)) if final else runs == 0
-        if not within(makeable, last) or not (few or lonely):
+        here = sign * float(span.of(optima.codes[[self.rows[first]]])[0])
+        possible = sign * span.of(optima.codes[optima.allowed(case)])
+        furthest = min(float(np.nanmax(possible)), sign * last)
+        if furthest - here <= 0.05 * reach:  # Another limit has taken over.
             return ""
-        ends = sorted([here + sign * min(0.05 * reach, last / 2), here + sign * last])
-        reason = (
-            f"the runs with {self.dial.label} between {figure(ends[0])} and {figure(ends[1])} "
-            f"number {runs:,}"
-            if few
-            else "the optimum there is beyond the data"
+        runs = np.sort(sign * span.runs)
+        runs = runs[(runs > here) & (runs <= furthest + 1e-9 * reach)]
+        # The widest gap with no more than a fiftieth of the runs in it.
+        marks, strays = np.array([here, *runs, furthest]), min(len(runs), len(span.runs) // 50)
+        gaps = marks[strays + 1 :] - marks[: -strays - 1]
+        low, high = marks[gaps.argmax()], marks[gaps.argmax() + strays + 1]
+        settable = ((possible > low) & (possible < high)).any()  # Not so between listed values.
+        wide = settable and high - low >= 0.25 * reach
+        if not (wide or len(runs) < 2):
+            return "the optimum there is beyond the data" * beyond_data
+        inside = int(((runs > low) & (runs < high)).sum()) if wide else len(runs)
+        low, high = sorted([sign * low, sign * high])
+        has = (
+            f"only {counted(inside, 'run')} {'has' if inside == 1 else 'have'}"
+            if inside
+            else "no run has"
         )
-        return (
-            f"The plateau past {figure(stretch[0], 6)} may only be the model returning to its "
-            f"mean: {reason}. Try a run there before believing it."
-        )
+        return f"{has} {self.dial.label} between {figure(low)} and {figure(high)}"
 
     def _what_a_step_buys(self, points: dict[float, SweepPoint]) -> str:
         dial, aim = self.dial, self.optima.aim

@@ -16,6 +16,11 @@ def recipe_text(recipe: Mapping[str, Setting]) -> str:
     return ", ".join(f"{n} {v if isinstance(v, str) else figure(v, 4)}" for n, v in recipe.items())
 
 
+def percent(chance: float) -> str:
+    """A model is never certain."""
+    return "over 99%" if chance > 0.99 else "under 1%" if chance < 0.01 else f"{chance:.0%}"
+
+
 def interval(estimate: Estimate) -> str:
     return f"{figure(estimate.low)} to {figure(estimate.high)}"
 

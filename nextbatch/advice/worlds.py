@@ -132,7 +132,8 @@ class Function(World, Lab):
         return codes, self.run(codes, rng)[0]
 
     def run(self, codes: Floats, rng: np.random.Generator) -> tuple[Outcomes, pd.DataFrame]:
-        spec, truth = self.spec, {}
+        spec = self.spec
+        truth: Outcomes = {}
         for at, names in _by_age(spec, codes):
             given = self._call(to_recipes(spec, at))
             truth |= {name: given[name] for name in names}
@@ -201,8 +202,8 @@ class _Draw(Lab):
         self._draws = {}
         for name, surrogate in model.surrogates.items():
             runs = rng.permutation(surrogate.observed.numpy())[: _ANCHORS // 3]
-            anchors = np.vstack([runs, spread])[:_ANCHORS]
-            anchors = torch.tensor(anchors[distinct(anchors)])
+            codes = np.vstack([runs, spread])[:_ANCHORS]
+            anchors = torch.tensor(codes[distinct(codes)])
             member = torch.from_numpy(rng.integers(len(surrogate.weights), size=1))
             one = Surrogate(surrogate.problem, surrogate.normals[member], surrogate.choice)
             surprises = torch.from_numpy(rng.standard_normal((len(anchors) + 1, 1)))
@@ -227,16 +228,13 @@ class _Draw(Lab):
 def _by_age(spec: Spec, codes: Floats) -> list[tuple[Floats, list[str]]]:
     """The recipes at each age that counts, with its outcomes. What is observed is as planned, or
     else in the middle of its range."""
-    middle = [
-        np.floor(sum(v.bounds) / 2) if v.choices else sum(v.bounds) / 2
-        for v in spec.variables.values()
-    ]
+    middle = [0.0 if v.choices else sum(v.bounds) / 2 for v in spec.variables.values()]
     usual = np.where(np.isnan(planned(spec)), middle, planned(spec))
-    is_age, groups = np.array([name == spec.age for name in spec.variables]), {}  # type: ignore[var-annotated]
+    is_age = np.array([name == spec.age for name in spec.variables])
+    groups: dict[float, list[str]] = {}
     for name, outcome in spec.measured.items():
-        groups.setdefault(next(iter((outcome.at or {}).values()), usual[is_age].sum()), []).append(
-            name
-        )
+        age = sum(outcome.at.values()) if outcome.at else usual[is_age].sum()
+        groups.setdefault(age, []).append(name)
     filled = np.where(np.isnan(codes), usual, codes)
     return [(np.where(is_age, age, filled), names) for age, names in groups.items()]
 

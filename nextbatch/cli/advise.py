@@ -27,8 +27,9 @@ def constraints(context: typer.Context, outcome: Goal = None, as_json: Json = Fa
     if as_json:
         print_json(limits.model_dump() | {"best_measured": best})
         return
-    for each in (*best, limits.optimum):
+    for each in best:
         say(each.summary)
+    say(limits.optimum.summary)
     for bound in limits.bounds:
         say(f"{bound.summary} {bound.action}".strip(), "yellow" if bound.bare else None)
     if limits.constraints:

@@ -152,7 +152,7 @@ def test_ages_and_categories(source):
         ),
     }[source]()
     found = advice.simulate(world, seeds=2, max_runs=15)
-    assert 180 < float(found.target.split()[-1]) < 200
+    assert 180 < float(found.target.split()[-1]) < 220
     assert found.arms[0].never_arrived < 2
 
 

@@ -57,10 +57,10 @@ def test_a_plateau_past_the_last_run_is_flagged(fitted, seed):
 
 
 def test_a_plateau_in_a_gap_between_runs_is_flagged(fitted):
-    def rising(d):
-        return d.a / 4 + np.sin(4 * d.a + 2)
+    def two_peaks(d):
+        return np.exp(-2 * (d.a - 2) ** 2) + 3 * np.exp(-((d.a - 6) ** 2))
 
-    model = fitted(rising, {"A": "a <= 1"}, runs=runs_at((0, 3), (9, 10)), noise=0.02)
+    model = fitted(two_peaks, {"A": "a <= 1"}, runs=runs_at((0, 3), (9, 10)), noise=0.02)
     sweep = advice.sweep(model, "A")
     assert sweep.false_plateau
     assert [point.runs_near for point in sweep.points if 4 <= point.value <= 8] == [0] * 5
