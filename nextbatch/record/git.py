@@ -4,6 +4,7 @@ import getpass
 import os
 import shutil
 import subprocess
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -77,6 +78,13 @@ class Git:
 
     def holds(self, commit: str, within: str = "HEAD") -> bool:
         return self.ask("merge-base", "--is-ancestor", commit, within) is not None
+
+    def clear_locks(self, *patterns: str) -> None:
+        """A git that was killed leaves its lock files. One that lives removes them in moments."""
+        if stale := [path for pattern in patterns for path in self.root.glob(f".git/{pattern}")]:
+            time.sleep(1)
+            for path in stale:
+                path.unlink(missing_ok=True)
 
     def who(self) -> str:
         return self.ask("config", "user.name") or _login()

@@ -43,6 +43,7 @@ def pull(folder: Folder) -> list[str]:
     git, remote = Git(folder.root), _git_remote(folder)
     if remote is None:
         return []
+    git.clear_locks("refs/remotes/**/*.lock", "refs/tags/**/*.lock")
     try:
         git("fetch", "--quiet", "--", remote)
     except RecordError as error:

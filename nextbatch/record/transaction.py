@@ -7,7 +7,6 @@ writes only files that nextbatch owns.
 """
 
 import shutil
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
@@ -55,7 +54,7 @@ def locked(folder: Folder, say: Callable[[str], None] = lambda _: None) -> Itera
             raise RecordError("Another nextbatch command still has this campaign.") from None
     try:
         if _journal(folder).exists():
-            _clear_git_locks(folder)
+            Git(folder.root).clear_locks("*.lock", "refs/**/*.lock")
             _replay(folder)
         yield
     finally:
@@ -149,15 +148,6 @@ def _replay(folder: Folder) -> None:
         if Folder.lock in landing.write:
             store.restore(folder, folder)
     _journal(folder).unlink()
-
-
-def _clear_git_locks(folder: Folder) -> None:
-    """A git that died with us leaves its lock files. One that lives removes them in moments."""
-    git = folder.root / ".git"
-    if stale := [*git.glob("*.lock"), *git.glob("refs/**/*.lock")]:
-        time.sleep(1)
-        for path in stale:
-            path.unlink(missing_ok=True)
 
 
 def _journal(folder: Folder) -> Path:
