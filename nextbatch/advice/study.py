@@ -21,8 +21,9 @@ from nextbatch.spec.words import amount, counted, figure
 ENOUGH_SEEDS = 15
 MAX_SEEDS, MAX_RUNS, MAX_POLICIES = 1000, 5000, 100
 STRATEGIES = (*get_args(BatchSettings.model_fields["acquisition"].annotation), "random")
-_TOGETHER = 10
-"""Seeds in one unit of work. It is fixed, so that no result depends on the number of workers."""
+_TOGETHER = {"pool": 10, "function": 4, "posterior": 4}
+"""Seeds in one unit of work, never set by the number of workers, lest a result depend on that.
+On a pool most of the time goes in small fits, which are quicker together."""
 
 
 class Policy(NamedTuple):
@@ -71,7 +72,8 @@ class Study:
         self.share = float(self.target.met(*survey).mean())
         if not self.share and world.source == "pool":
             raise DataError(f"No allowed recipe of the pool has {self.target}. Ease the target.")
-        parts = [range(seeds)[first : first + _TOGETHER] for first in range(0, seeds, _TOGETHER)]
+        size = _TOGETHER[world.source]
+        parts = [range(seeds)[first : first + size] for first in range(0, seeds, size)]
         self.replays = [
             Replay(world, self.target, specs[p], p.strategy == "random", part, start, max_runs)
             for p, part in product(self.policies, parts)
