@@ -1,7 +1,7 @@
 """Which views of the model go on the page.
 
 The script in the page holds no model, so each view that a reader can choose is predicted here. A
-prediction's cost grows with the number of results, so the views share a budget of grid points, and
+prediction's cost grows with the results and the variables, so the views share a budget of grid points, and
 the variables that move the goals most are served first. The budget is a count and not a time, so
 that the same inputs give the same page.
 """
@@ -35,7 +35,8 @@ class Atlas:
         self.landscape = landscape
         self.outcomes = landscape.outcomes[:_MOST_OUTCOMES]
         results = sum(len(s.results) + 50 for s in landscape.model.surrogates.values())
-        self._budget = min(_WORK // results, _MOST_POINTS)
+        width = max(1, (len(landscape.spec.variables) + 30) / 40)
+        self._budget = int(min(_WORK // results, _MOST_POINTS) / width)
         self._sections: dict[tuple[str, ...], Section] = {}
 
     def decks(self) -> dict[str, Deck]:

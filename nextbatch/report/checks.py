@@ -34,18 +34,18 @@ def _search(contents: Contents, runs: Runs) -> Iterator[Finding]:
             check="allowed_runs",
             stage="before optimising",
             verdict="passed" if within else "failed",
-            summary=f"Runs known to be within every range and constraint: {within:,} of {len(runs):,}.",
+            summary=f"Runs known to meet every range and constraint: {within:,} of {len(runs):,}.",
             action="" if within else "There is no best recipe until a run meets them all.",
         )
     if len(batch):
         kept = int(feasible(spec, to_codes(spec, batch), steps=False).sum())
-        rules = counted(len(spec.recipe_rules), "rule")
+        rules = f" and {counted(len(spec.recipe_rules), 'rule')}" if spec.recipe_rules else ""
         yield Finding(
             check="allowed_batch",
             stage="before optimising",
             verdict="passed" if kept == len(batch) else "failed",
-            summary=f"The search was confined to the ranges{f' and {rules}' * bool(spec.recipe_rules)}"
-            f": {kept:,} of {counted(len(batch), 'proposed run')} can be made as written.",
+            summary=f"The search was confined to the ranges{rules}: {kept:,} of "
+            f"{counted(len(batch), 'proposed run')} keep{'s' * (kept == 1)} to them.",
         )
 
 

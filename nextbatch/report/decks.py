@@ -1,4 +1,4 @@
-"""Every figure that the page can show, computed beforehand, so that its script only looks one up."""
+"""Every figure that the page can show, drawn beforehand, so that its script only looks one up."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass

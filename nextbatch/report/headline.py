@@ -9,6 +9,7 @@ from nextbatch.advice.measured import as_recipe, merit
 from nextbatch.advice.records import Recipe
 from nextbatch.model import MIN_RESULTS
 from nextbatch.report.contents import Contents
+from nextbatch.report.decks import MOST_OUTCOMES
 from nextbatch.report.runs import Runs
 from nextbatch.spec import columns
 from nextbatch.spec.words import amount, counted, figure
@@ -47,7 +48,9 @@ class Standing:
 
 
 def standings(contents: Contents, runs: Runs) -> list[Standing]:
-    return [_standing(contents, runs, best) for best in contents.advice.best_measured]
+    return [
+        _standing(contents, runs, best) for best in contents.advice.best_measured[:MOST_OUTCOMES]
+    ]
 
 
 def _standing(contents: Contents, runs: Runs, top: Best) -> Standing:
@@ -67,8 +70,8 @@ def _standing(contents: Contents, runs: Runs, top: Best) -> Standing:
     if value is None:
         change = "No starting recipe met the limits."
     elif beats_start(best):
-        gain = f"{'+' if best.value > value else '−'}{amount(abs(best.value - value), spec.unit(name))}"
-        change = f"{gain} on {origin}, which gave {figure(value)}."
+        gap, way = abs(best.value - value), "above" if best.value > value else "below"
+        change = f"{amount(gap, spec.unit(name))} {way} {origin}, which gave {figure(value)}."
     else:
         change = f"This is {'still ' * (runs.starting < len(runs))}{origin}."
     return Standing(

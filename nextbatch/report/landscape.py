@@ -13,7 +13,7 @@ from nextbatch.model import MIN_RESULTS, Model
 from nextbatch.report.axes import Axis, axis_for
 from nextbatch.report.contents import Contents
 from nextbatch.report.runs import Runs
-from nextbatch.search import Utility
+from nextbatch.search import Region, Utility
 from nextbatch.search.grid import Grid, held_codes
 from nextbatch.search.rules import Rules
 from nextbatch.spec import Setting, columns
@@ -21,7 +21,7 @@ from nextbatch.spec.recipes import Floats, to_codes
 
 
 class Landscape:
-    """The anchor is `at`, completed from the allowed run of which the model expects most."""
+    """The anchor is `at`, completed from the allowed recipe of which the model expects most."""
 
     def __init__(self, model: Model, batch: pd.DataFrame | None, at: Mapping[str, Setting]) -> None:
         self.model, self.spec = model, (spec := model.spec)
@@ -85,11 +85,18 @@ class Landscape:
             codes -= gaps @ np.linalg.pinv((slopes * give) @ slopes.T) @ (slopes * give)
         return codes
 
+    def _allowed_recipes(self) -> torch.Tensor:
+        """The runs; or, where none is allowed, the batch; or else a sample."""
+        if len(self.utility.allowed):
+            return self.utility.allowed
+        rng = np.random.default_rng(self.spec.seed)
+        return torch.tensor(self.batch if len(self.batch) else Region(self.spec).sample(64, rng))
+
     def _anchor(self, at: Mapping[str, Setting], held: Floats) -> Floats:
         spec, utility = self.spec, self.utility
         anchor = held.copy()
         if not at.keys() >= set(spec.recipe_variables):
-            runs = utility.allowed if len(utility.allowed) else utility.runs
+            runs = self._allowed_recipes()
             within = utility.meets(utility.central(runs))[0].expand(len(runs))
             runs = runs[within] if within.any() else runs
             anchor = np.where(np.isnan(held), runs[torch.argmax(utility.expected(runs))], held)

@@ -23,7 +23,7 @@ def progress(runs: Runs, outcome: str) -> Figure | None:
         best = runs.measured.values[outcome][runs.recipe[[*records, records[-1]]]]
         steps = [*number[records], len(runs)]
         traces.append(style.line("Best so far", steps, best, style.INK, shape="hv"))
-    traces += _results(runs, number, values, records)
+    traces += _results(runs, number, values, runs.bounds(outcome), records)
     shapes = []
     if 0 < runs.starting < len(runs):
         label = {"text": "Starting results", "textposition": "top left", "padding": 5}
@@ -47,12 +47,15 @@ def _records(runs: Runs, outcome: str) -> list[int]:
     return list(map(int, np.flatnonzero(place < before)))
 
 
-def _results(runs: Runs, x: Floats, y: Floats, keep: list[int]) -> list[Part]:
+def _results(runs: Runs, x: Floats, y: Floats, bounds: Floats, keep: list[int]) -> list[Part]:
     known = np.isfinite(x) & np.isfinite(y)
     shown = np.isin(np.arange(len(runs)), style.thinned(len(runs), keep))
+    exact = bounds == 0
     kinds = {
-        "Result": (runs.allowed, style.DOT),
-        "Not within the limits": (~runs.allowed, style.RING),
+        "Result": (exact & runs.allowed, style.DOT),
+        "Not within the limits": (exact & ~runs.allowed, style.RING),
+        "Less than this": (bounds < 0, style.marker("triangle-down", 10, style.GREY)),
+        "More than this": (bounds > 0, style.marker("triangle-up", 10, style.GREY)),
     }
     return [
         style.points(
@@ -78,7 +81,7 @@ def pareto(runs: Runs, batch: pd.DataFrame, first: str, second: str) -> Figure |
     rows = rows[np.argsort(measured.values[first][rows], kind="stable")]
     on_front = [int((runs.recipe == row).argmax()) for row in rows]
     faint = {"opacity": 0.55}
-    traces = [trace | faint for trace in _results(runs, x, y, on_front)]
+    traces = [trace | faint for trace in _results(runs, x, y, runs.bounds(second), on_front)]
     across, up = (measured.values[name][rows] for name in names)
     front = style.points(
         "Best trade-offs", across, up, style.marker("square", 9, style.INK), runs.ids[on_front]

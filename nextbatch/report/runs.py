@@ -33,8 +33,16 @@ class Runs:
         """Each run's result at the age that counts; NaN where it has none."""
         if (results := self.measured.results.get(outcome)) is None:
             return np.asarray(self.measured.values[outcome][self.recipe])
-        by_run = pd.Series(results.values).groupby(results.run_ids).mean()
-        return by_run.reindex(self.ids).to_numpy(dtype=float)
+        return self._by_run(results.values, results.run_ids)
+
+    def bounds(self, outcome: str) -> Floats:
+        """-1 where the true result is below the value, as in "<200"; 1 where above; else 0."""
+        if (results := self.measured.results.get(outcome)) is None:
+            return np.zeros(len(self))
+        return np.sign(np.nan_to_num(self._by_run(results.bound, results.run_ids)))
+
+    def _by_run(self, figures: Floats, ids: np.ndarray) -> Floats:
+        return pd.Series(figures).groupby(ids).mean().reindex(self.ids).to_numpy(dtype=float)
 
     @property
     def allowed(self) -> Flags:

@@ -43,7 +43,7 @@ def volume(section: Section, show: str, outcome: str) -> Figure:
     kept = section.allowed.ravel()
     values = section.values(show, outcome).ravel()[kept]
     low, high = style.extent(values, margin=0)
-    sizes = np.nan_to_num(4 + 16 * ((values - low) / (high - low)).clip(0) ** 2, nan=4)
+    sizes = np.nan_to_num(4 + 16 * ((values - low) / (high - low)).clip(0, 1) ** 2, nan=4)
     look = colouring(section, show, outcome)
     look["colorbar"] = beneath(look["colorbar"])
     beads = _cloud("", np.column_stack(section.positions(section.shares[kept].T))) | {

@@ -47,7 +47,7 @@ def best_recipes(contents: Contents, standings: Sequence[Standing]) -> list[Colu
         return Column(title, note, cells | {name: figure(y) for name, y in results.items()})
 
     found = []
-    for one in standings[:3]:
+    for one in standings:
         best, alone = one.best, len(standings) == 1
         if alone and one.start and one.start != best.recipe:
             found.append(column("Start", "measured", one.start, one.start_results))
