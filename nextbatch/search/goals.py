@@ -51,6 +51,18 @@ def log_meets(rule: Node, values: Values, measured: frozenset[str], blur: float)
     return logsigmoid((room / (blur * spread)).nan_to_num(_NEVER, -_NEVER, _NEVER))
 
 
+def worst_allowed(outcome: Outcome, tree: Node, rule: Node) -> float:
+    """The least desirability that a simplified `rule` leaves to a goal computed as `tree`."""
+    if rule.op == "and":
+        return max((worst_allowed(outcome, tree, arg) for arg in rule.args), default=-np.inf)
+    if rule.op in ("<", "<=") and outcome.goal != "match":
+        sign = 1 if outcome.goal == "maximize" else -1
+        edge, limited = rule.args[::sign]
+        if limited == tree and edge.op == "number":
+            return sign * edge.number
+    return -np.inf
+
+
 def undominated(scores: Tensor, rivals: Tensor) -> Tensor:
     """Which of `... x n x K` are better than each of `... x A x K` on at least one goal."""
     return (scores[..., None, :] > rivals[..., None, :, :]).any(-1).all(-1)
@@ -64,10 +76,13 @@ class Hypervolume:
     scalarizations for provable multi-objective black box optimization", 2020).
     """
 
-    def __init__(self, front: Tensor, draws: int, rng: np.random.Generator) -> None:
-        """`front` holds the best trade-offs so far, in standard deviations of the results."""
+    def __init__(self, front: Tensor, least: Tensor, draws: int, rng: np.random.Generator) -> None:
+        """`front` holds the best trade-offs so far, in standard deviations of the results, and
+        `least` the worst score that the limits allow each goal, or minus infinity."""
         worst, best = front.amin(0), front.amax(0)
-        self.reference = worst - 0.1 * (best - worst) - 0.5
+        self.reference = torch.where(least.isfinite(), least, worst - 0.1 * (best - worst) - 0.5)
+        best = torch.maximum(best, self.reference + 0.1)
+        self.reference = torch.maximum(self.reference, worst - (best - worst) - 1.0)
         goals = front.shape[1]
         each = 8 * goals
         engine = torch.quasirandom.SobolEngine(goals, True, int(rng.integers(2**31)))  # type: ignore[no-untyped-call]

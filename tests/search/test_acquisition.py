@@ -92,7 +92,7 @@ def test_gradients_agree_with_differences(model):
 @pytest.mark.parametrize("goals", [2, 3])
 def test_the_average_over_directions_is_the_hypervolume(goals):
     front = torch.tensor(np.random.default_rng(0).dirichlet(np.ones(goals), 12)) * 4
-    volume = Hypervolume(front, 128, np.random.default_rng(0))
+    volume = Hypervolume(front, front[0] - torch.inf, 128, np.random.default_rng(0))
     ball = np.pi ** (goals / 2) / special.gamma(goals / 2 + 1) / 2**goals
     found = ball * volume(front.expand(128, -1, -1)).amax(1).mean()
     box = (front.amax(0) - volume.reference).prod()
