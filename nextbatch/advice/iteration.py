@@ -11,7 +11,7 @@ from nextbatch.advice.measured import Measured
 from nextbatch.advice.optima import QUICK, Optima
 from nextbatch.advice.outlook import prospects
 from nextbatch.advice.records import Advice, Limits, Progress, Stop, Sweep
-from nextbatch.advice.stopping import stop_for
+from nextbatch.advice.stopping import idle_rules, stop_for
 from nextbatch.advice.sweeps import Sweeping
 from nextbatch.errors import InfeasibleError
 from nextbatch.model import MIN_RESULTS, Model
@@ -115,5 +115,7 @@ def _findings(spec: Spec, predicted: _Predicted, stop: Stop) -> Iterator[Finding
     for sweep in predicted.sweeps:
         if sweep.false_plateau:
             yield finding("false_plateau", "not assessable", f"{sweep.name}: {sweep.summary}")
+    for rule, action in idle_rules(spec):
+        yield finding("stopping", "failed", f"The stopping rule {rule} can never fire.", action)
     if stop.advised:
         yield finding("stopping", "failed" if stop.rules else "passed", stop.summary)

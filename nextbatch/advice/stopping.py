@@ -55,6 +55,21 @@ def stop_for(
     )
 
 
+def idle_rules(spec: Spec) -> Iterator[tuple[str, str]]:
+    """Each rule that is set but can never fire, and what it lacks."""
+    goals = list(spec.goals.values())
+    if spec.stop.target_confirmed and all(on_target(g, np.zeros(1)) is None for g in goals):
+        yield "target_confirmed", "Give a goal a target; to match, a smallest_difference too."
+    if spec.stop.no_progress and not goals:
+        yield "no_progress", "Give an outcome a goal."
+    priced = any(g.smallest_difference or (g.worth and spec.lab.run_cost) for g in goals[:1])
+    if spec.stop.small_gain and not priced:
+        yield (
+            "small_gain",
+            "Give the first goal a smallest_difference, or a worth and lab.run_cost.",
+        )
+
+
 def _runs_allowed(spec: Spec) -> dict[str, int]:
     allowed = {"max_runs": spec.stop.max_runs} if spec.stop.max_runs else {}
     if spec.stop.budget and spec.lab.run_cost:

@@ -210,19 +210,17 @@ class _Draw(Lab):
             self._draws[name] = Draws(one, anchors, 0 * member, surprises), float(one.noise.sqrt())
 
     def run(self, codes: Floats, rng: np.random.Generator) -> tuple[Outcomes, pd.DataFrame]:
-        spec = self._model.spec
+        spec, points = self._model.spec, torch.tensor(codes)
+        made = self._model.makeable(points).numpy() >= 0.5
         truth = {name: np.full(len(codes), np.nan) for name in spec.measured}
         noisy = dict(truth)
         for name, (draws, noise) in self._draws.items():
-            working, to_lab = (
-                draws.at(torch.tensor(codes))[0][0],
-                self._model.surrogates[name].to_lab,
-            )
-            truth[name] = to_lab(working).numpy()
-            noisy[name] = to_lab(
-                working + noise * torch.from_numpy(rng.normal(size=len(codes)))
-            ).numpy()
-        return truth, _reported(spec, codes, noisy)
+            working, to_lab = draws.at(points)[0][0], self._model.surrogates[name].to_lab
+            errors = noise * torch.from_numpy(rng.normal(size=len(codes)))
+            truth[name] = np.where(made, to_lab(working).numpy(), np.nan)
+            noisy[name] = np.where(made, to_lab(working + errors).numpy(), np.nan)
+        table = _reported(spec, codes, noisy)
+        return truth, table.assign(**{columns.MADE: made[table.index]})
 
 
 def _by_age(spec: Spec, codes: Floats) -> list[tuple[Floats, list[str]]]:

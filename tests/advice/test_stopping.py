@@ -117,6 +117,20 @@ def test_no_progress_counts_only_iterations_with_new_results():
     assert len(found.history) == 8
 
 
+@pytest.mark.parametrize("rule", ["target_confirmed", "small_gain"])
+def test_a_rule_that_can_never_fire_is_reported(rule):
+    found = advice.advise(*campaign([(1, 5)], stop={rule: True}), None)
+    assert f"{rule} can never fire" in found.findings[-1].summary
+
+
+def test_recipes_that_cannot_be_made_are_neither_optimum_nor_target(fitted):
+    runs = pd.DataFrame({"a": np.linspace(0, 10, 30)}).assign(_made=lambda d: d.a < 7)
+    variables = {"a": {"min": 0, "max": 10}}
+    model = fitted(lambda d: d.a.where(d._made), runs=runs, variables=variables)
+    assert advice.constraints(model).optimum.recipe["a"] == pytest.approx(7, abs=0.5)
+    assert advice.Study(advice.Posterior(model)).target.goals["y"].target < 7.5
+
+
 def test_a_new_trade_off_is_progress():
     outcomes, history = {"y": {"goal": "maximize"}, "z": {"goal": "maximize"}}, []
     rows = pd.DataFrame([(1, 9, 1), (2, 1, 9), (3, 5, 5), (4, 4, 4)], columns=["a", "y", "z"])
