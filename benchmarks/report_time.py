@@ -6,6 +6,7 @@ python -m benchmarks.report_time
 import argparse
 import time
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -27,7 +28,8 @@ def played(spec: Spec, measure: Lab, runs: int | pd.DataFrame, iterations: int =
     if isinstance(runs, int):
         recipes = to_recipes(spec, search.Region(spec).sample(max(runs, 1), rng))[:runs]
         runs = recipes.dropna(axis=1).join(measure(recipes, rng))
-    table, issued, history = lab.as_table(spec, runs), pd.DataFrame(), []
+    table, issued = lab.as_table(spec, runs), pd.DataFrame()
+    history: list[dict[str, Any]] = []
     for iteration in range(1, iterations + 1):
         fitted = model.fit(spec, table) if model.can_fit(spec, table) else None
         advised = advice.advise(spec, table, fitted, history=history)

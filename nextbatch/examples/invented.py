@@ -72,4 +72,4 @@ def reaction(recipes: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
 
 
 def _logistic(x: Floats) -> Floats:
-    return 1 / (1 + np.exp(-x))
+    return np.asarray(1 / (1 + np.exp(-x)))

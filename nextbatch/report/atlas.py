@@ -1,9 +1,9 @@
 """Which views of the model go on the page.
 
 The script in the page holds no model, so each view that a reader can choose is predicted here. A
-prediction's cost grows with the results and the variables, so the views share a budget of grid points, and
-the variables that move the goals most are served first. The budget is a count and not a time, so
-that the same inputs give the same page.
+prediction's cost grows with the results and the variables, so the views share a budget of grid
+points, and the variables that move the goals most are served first. The budget is a count and not
+a time, so that the same inputs give the same page.
 """
 
 from collections.abc import Iterator, Sequence

@@ -33,7 +33,7 @@ class Axis:
         return np.array(self.levels)[self.cell(shares)] if self.choices else self.position(shares)
 
     def cell(self, shares: Floats) -> np.ndarray:
-        return np.minimum((shares * len(self.choices)).astype(int), len(self.choices) - 1)
+        return (shares * len(self.choices)).astype(int).clip(max=len(self.choices) - 1)
 
     def place(self, codes: Floats) -> Floats:
         """Where recipes `n x d` are drawn; NaN for those off the axis."""

@@ -1,8 +1,7 @@
 """Every figure that the page can show, drawn beforehand, so that its script only looks one up."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from itertools import combinations
 
 from nextbatch.report import accuracy, answers, progress
@@ -44,12 +43,12 @@ def record_decks(contents: Contents, runs: Runs) -> dict[str, Deck]:
     outcomes = list(dict.fromkeys([*spec.goals, *spec.measured]))[:MOST_OUTCOMES]
     pairs = combinations(list(spec.goals)[:MOST_OUTCOMES], 2)
     decks = {
-        "progress": _each(outcomes, partial(progress.progress, runs)),
+        "progress": deck((name, (), progress.progress(runs, name)) for name in outcomes),
         "pareto": deck(("", pair, progress.pareto(runs, contents.batch, *pair)) for pair in pairs),
-        "costs": deck([("", (), advice.limits and answers.constraint_costs(advice.limits))]),
+        "costs": _only(answers.constraint_costs(advice.limits) if advice.limits else None),
         "sweep": deck((s.name, (), answers.sweep(s, spec.unit(s.quantity))) for s in advice.sweeps),
-        "chance": deck([("", (), answers.chance_of_gain(advice.history, contents.iteration))]),
-        "trials": deck([("", (), contents.simulation and answers.trials(contents.simulation))]),
+        "chance": _only(answers.chance_of_gain(advice.history, contents.iteration)),
+        "trials": _only(answers.trials(contents.simulation) if contents.simulation else None),
     }
     found = contents.diagnostics.outcomes if contents.diagnostics else {}
     for plot in (
@@ -64,5 +63,5 @@ def record_decks(contents: Contents, runs: Runs) -> dict[str, Deck]:
     return decks
 
 
-def _each(choices: Iterable[str], draw: Callable[[str], Figure | None]) -> Deck:
-    return deck((choice, (), draw(choice)) for choice in choices)
+def _only(figure: Figure | None) -> Deck:
+    return deck([("", (), figure)])

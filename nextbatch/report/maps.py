@@ -1,12 +1,15 @@
 """The prediction, its uncertainty or the acquisition over two variables."""
 
+from collections.abc import Iterable
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from nextbatch.report import style
 from nextbatch.report.sections import ACQUISITION, PREDICTION, UNCERTAINTY, Section, hatching
 from nextbatch.report.style import Figure, Part
+from nextbatch.spec.recipes import Floats
 
 _SHADES = {
     PREDICTION: ("#f6f9f1", "#b5dcd0", "#6db9b8", "#3590a0"),
@@ -14,6 +17,7 @@ _SHADES = {
     ACQUISITION: ("#fffdf5", "#fbe8b0", "#f2c261", "#d99420"),
 }
 """Each runs from light to dark, and so survives a grey printer."""
+LABEL_ONLY = {"hovertemplate": "%{text}<extra></extra>"}
 _RUN = style.marker("circle", 5, "white", style.INK)
 
 
@@ -38,17 +42,25 @@ def beneath(key: Part) -> Part:
     return key | place | {"title": key["title"] | {"side": "bottom"}}
 
 
-def marks(section: Section) -> list[tuple[str, np.ndarray, Part, np.ndarray]]:
-    """The name, places `n x k`, marker and labels of the runs, the batch and the anchor."""
+class Marks(NamedTuple):
+    name: str
+    places: Floats
+    """`n x k`."""
+    marker: Part
+    labels: Iterable[str]
+
+
+def marks(section: Section) -> list[Marks]:
+    """The runs, the batch and the anchor."""
     landscape = section.landscape
     runs, batch = landscape.runs, slice(style.MOST_POINTS)
     rows = style.thinned(len(runs))
     kinds = (
-        (style.some("Runs", len(rows), len(runs)), runs.codes[rows], _RUN, runs.ids[rows]),
-        ("Next batch", landscape.batch[batch], style.DIAMOND, landscape.batch_ids[batch]),
-        ("Reference recipe", landscape.anchor[None], style.STAR, np.array(["Reference recipe"])),
+        Marks(style.some("Runs", len(rows), len(runs)), runs.codes[rows], _RUN, runs.ids[rows]),
+        Marks("Next batch", landscape.batch[batch], style.DIAMOND, landscape.batch_ids[batch]),
+        Marks("Reference recipe", landscape.anchor[None], style.STAR, ["Reference recipe"]),
     )
-    return [(name, section.places(codes), *rest) for name, codes, *rest in kinds if len(codes)]  # type: ignore[misc]
+    return [k._replace(places=section.places(k.places)) for k in kinds if len(k.places)]
 
 
 class Map:
@@ -101,20 +113,15 @@ class Map:
     @cached_property
     def marks(self) -> list[Part]:
         traces = []
-        for rank, (name, places, marker, labels) in enumerate(marks(self.section)):
-            trace = style.points(name, *self._aside(places, rank).T, marker, labels)
-            if self.section.tiled:
-                trace["hovertemplate"] = "%{text}<extra></extra>"
-            traces.append(trace)
+        for name, places, marker, labels in marks(self.section):
+            x, y = (places + self._aside(len(places), marker is _RUN)).T
+            trace = style.points(name, x, y, marker, labels)
+            traces.append(trace | LABEL_ONLY if self.section.tiled else trace)
         return traces
 
-    def _aside(self, places: np.ndarray, rank: int) -> np.ndarray:
+    def _aside(self, count: int, below: bool) -> Floats:
         """Within a tile, the marks keep clear of its number and of each other."""
         across, up = (bool(axis.choices) for axis in self.section.axes)
-        spread = (np.arange(len(places)) * 0.618 + 0.5) % 1 - 0.5
-        return places + np.column_stack(
-            [
-                across * (0.6 * spread if up else 0 * spread + (0.3 if rank else -0.3)),
-                up * np.full(len(places), 0.3 if rank else -0.3),
-            ]
-        )
+        shift = np.full(count, -0.3 if below else 0.3)
+        spread = 0.6 * ((np.arange(count) * 0.618 + 0.5) % 1 - 0.5)
+        return np.column_stack([across * (spread if up else shift), up * shift])

@@ -58,4 +58,4 @@ def _corners(loop: Floats) -> Floats:
     closed = np.vstack([loop, loop[:1]])
     closed = closed[np.append(True, np.diff(closed, axis=0).any(axis=1))]
     idle = ((closed[:-2] == closed[1:-1]) & (closed[1:-1] == closed[2:])).any(axis=1)
-    return np.delete(closed, np.flatnonzero(idle) + 1, axis=0)
+    return np.asarray(np.delete(closed, np.flatnonzero(idle) + 1, axis=0))

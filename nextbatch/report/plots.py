@@ -158,7 +158,8 @@ def ternary(
 def constraint_costs(source: Contents | Limits) -> go.Figure:
     """The gain from lifting each constraint."""
     limits = source.advice.limits if isinstance(source, Contents) else source
-    return _figure(limits and answers.constraint_costs(limits), "No constraint has a known cost.")
+    drawn = answers.constraint_costs(limits) if limits else None
+    return _figure(drawn, "No constraint has a known cost.")
 
 
 def sweep(source: Contents | Sweep, name: str | None = None) -> go.Figure:

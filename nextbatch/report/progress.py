@@ -13,7 +13,7 @@ from nextbatch.spec.recipes import Flags, Floats
 
 def progress(runs: Runs, outcome: str) -> Figure | None:
     """Each result in turn, and the best allowed recipe so far, by the mean of its repeats."""
-    values, number = runs.values(outcome), np.arange(1, len(runs) + 1)
+    values, number = runs.values(outcome), np.arange(len(runs)) + 1.0
     if not np.isfinite(values).any():
         return None
     x = style.whole_numbers("Run, in the order reported", 1, len(runs))
@@ -76,7 +76,7 @@ def pareto(runs: Runs, batch: pd.DataFrame, first: str, second: str) -> Figure |
     x, y = map(runs.values, names)
     if not (np.isfinite(x) & np.isfinite(y)).any():
         return None
-    rows = np.intersect1d(*map(measured.ranked, names))
+    rows = np.intersect1d(measured.ranked(first), measured.ranked(second))
     rows = rows[_undominated(*(merit(spec.goals[n], measured.values[n][rows]) for n in names))]
     rows = rows[np.argsort(measured.values[first][rows], kind="stable")]
     on_front = [int((runs.recipe == row).argmax()) for row in rows]

@@ -42,7 +42,7 @@ class Runs:
         return np.sign(np.nan_to_num(self._by_run(results.bound, results.run_ids)))
 
     def _by_run(self, figures: Floats, ids: np.ndarray) -> Floats:
-        return pd.Series(figures).groupby(ids).mean().reindex(self.ids).to_numpy(dtype=float)
+        return np.asarray(pd.Series(figures).groupby(ids).mean().reindex(self.ids), dtype=float)
 
     @property
     def allowed(self) -> Flags:

@@ -1,6 +1,6 @@
 """A line, plane or box through the anchor, with the model's figures on a grid over it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -57,7 +57,7 @@ class Section:
         settings = [axis.code(share) for axis, share in zip(self.axes, shares.T, strict=True)]
         return self.landscape.moved(self.axes, np.column_stack(settings))
 
-    def positions(self, shares: Sequence[Floats]) -> list[Floats]:
+    def positions(self, shares: Sequence[Floats] | Floats) -> list[Floats]:
         """The plot's coordinates, from the shares along each axis."""
         return [axis.position(share) for axis, share in zip(self.axes, shares, strict=True)]
 
@@ -119,16 +119,16 @@ class Section:
         tests = {"Not allowed": self.forbids}
         if self.landscape.utility.limits:
             tests["Likely to miss a limit"] = self.misses
-        if len(self.axes) == 1:
-            return {
-                name: outline(lambda shares, test=test: test(shares[:, :1]), (101, 2))  # type: ignore[misc]
-                for name, test in tests.items()
-            }
-        return {name: outline(test) for name, test in tests.items()}
+        return {name: self._outline(test) for name, test in tests.items()}
+
+    def _outline(self, test: Callable[[Floats], Flags]) -> Floats:
+        if len(self.axes) > 1:
+            return outline(test)
+        return outline(lambda shares: test(shares[:, :1]), (101, 2))
 
     @cached_property
     def _acquisition(self) -> Floats:
-        pieces = torch.from_numpy(self.codes(self.shares)).split(_PIECE)
+        pieces = torch.split(torch.from_numpy(self.codes(self.shares)), _PIECE)
         logs = torch.cat([self.landscape.utility.acquisition(piece) for piece in pieces]).numpy()
         logs = np.nan_to_num(logs, nan=-1e300).reshape(self.shape)
         top = logs[self.allowed].max() if self.allowed.any() else logs.max()

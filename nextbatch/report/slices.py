@@ -53,8 +53,8 @@ def outcome_range(sections: list[Section], outcome: str) -> list[float]:
     """Holds the results and the allowed intervals, and the curves unless they run far off."""
     ends = [s.figures(f"{outcome}_{end}")[s.allowed] for s in sections for end in ("low", "high")]
     ends.append(sections[0].landscape.runs.values(outcome))
-    farthest = style.extent(*ends, margin=0.5)
-    curves = [section.figures(f"{outcome}_mean").clip(*farthest) for section in sections]
+    least, most = style.extent(*ends, margin=0.5)
+    curves = [section.figures(f"{outcome}_mean").clip(least, most) for section in sections]
     return style.extent(*ends, *curves, margin=0.08)
 
 

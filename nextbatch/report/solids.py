@@ -5,7 +5,7 @@ from html import unescape
 import numpy as np
 
 from nextbatch.report import style
-from nextbatch.report.maps import beneath, colouring, marks
+from nextbatch.report.maps import LABEL_ONLY, beneath, colouring, marks
 from nextbatch.report.sections import Section
 from nextbatch.report.style import Figure, Part
 from nextbatch.spec.recipes import Floats
@@ -64,9 +64,8 @@ def _marks(section: Section, floor: float | None = None) -> list[Part]:
         look = {
             "marker": {"symbol": symbol, "size": size, "color": colour},
             "text": [style.plain(label) for label in labels],
-            "hovertemplate": "%{text}<extra></extra>",
         }
-        traces.append(_cloud(name, places) | look)
+        traces.append(_cloud(name, places) | look | LABEL_ONLY)
     return traces
 
 

@@ -66,9 +66,8 @@ class Interval:
 
     mean: str
     span: str
-    low: float
-    middle: float
-    high: float
+    places: list[float]
+    """Of the interval's start, the mean and the interval's end."""
     best: float | None
 
 
@@ -85,7 +84,7 @@ def intervals(contents: Contents) -> dict[str, list[Interval]]:
         places = (100 * (figures - least) / (most - least)).round(1).tolist()
         mark = round(100 * (best[name] - least) / (most - least), 1) if name in best else None
         found[name] = [
-            Interval(figure(mean), f"{figure(low)} to {figure(high)}" * (low < high), *place, mark)
+            Interval(figure(mean), f"{figure(low)} to {figure(high)}" * (low < high), place, mark)
             for (low, mean, high), place in zip(figures.tolist(), places, strict=True)
         ]
     return dict(list(found.items())[:_MOST_INTERVALS])

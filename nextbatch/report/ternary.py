@@ -11,7 +11,7 @@ import numpy as np
 from nextbatch.report import style
 from nextbatch.report.axes import Axis
 from nextbatch.report.landscape import Landscape
-from nextbatch.report.maps import Map, beneath, marks
+from nextbatch.report.maps import LABEL_ONLY, Map, beneath, marks
 from nextbatch.report.sections import Section
 from nextbatch.report.style import Figure, Part
 from nextbatch.spec.recipes import Flags, Floats
@@ -54,7 +54,7 @@ class Triangle(Section):
         amounts = self.floor + self.room * blend / blend.sum(axis=1, keepdims=True)
         return self.landscape.moved(self.axes, amounts)
 
-    def positions(self, shares: Sequence[Floats]) -> list[Floats]:
+    def positions(self, shares: Sequence[Floats] | Floats) -> list[Floats]:
         return [shares[0], shares[1] * _HEIGHT]
 
     def places(self, codes: Floats) -> Floats:
@@ -80,7 +80,8 @@ class Ternary(Map):
     section: Triangle
 
     def figure(self, show: str, outcome: str) -> Figure:
-        field = self.field(show, outcome) | {"hovertemplate": "%{z:,.4~r}<extra></extra>"}
+        field = self.field(show, outcome)
+        field["hovertemplate"] = "%{z:,.4~r}<extra></extra>"
         field["colorbar"] = beneath(field["colorbar"])
         bare = {"visible": False, "fixedrange": True, "constrain": "domain"}
         x, y = bare | {"range": [-0.13, 1.13]}, bare | {"range": [-0.17, 0.95], "scaleanchor": "x"}
@@ -90,8 +91,8 @@ class Ternary(Map):
     @cached_property
     def marks(self) -> list[Part]:
         return [
-            style.points(name, *places.round(3).T, marker, labels)
-            | {"hovertemplate": "%{text}<extra></extra>"}
+            style.points(name, places[:, 0].round(3), places[:, 1].round(3), marker, labels)
+            | LABEL_ONLY
             for name, places, marker, labels in marks(self.section)
         ]
 
@@ -115,7 +116,7 @@ class Ternary(Map):
         return [
             cover | {"fill": "toself", "fillcolor": "white", "line": {"width": 0}},
             grid | {"line": {"color": "rgba(28,38,48,0.18)", "width": 0.7}},
-            style.guide("", *_CORNERS[[0, 1, 2, 0]].T, dash="solid"),
+            style.guide("", [0.5, 0, 1, 0.5], [_HEIGHT, 0, 0, _HEIGHT], "solid"),
             figures | {"textfont": {"size": 11}},
         ]
 
