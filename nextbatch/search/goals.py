@@ -18,6 +18,8 @@ Values = Mapping[str, Tensor]
 _INSIDE = 0.1
 """Within a window, nearness to its middle still counts for this much: it is the safer recipe."""
 _NEVER = -1e4
+_DIRECTIONS = 48
+"""In each draw: enough for about one to pass through each gap in a front."""
 
 
 def desirability(outcome: Outcome, values: Tensor) -> Tensor:
@@ -84,10 +86,9 @@ class Hypervolume:
         best = torch.maximum(best, self.reference + 0.1)
         self.reference = torch.maximum(self.reference, worst - (best - worst) - 1.0)
         goals = front.shape[1]
-        each = 8 * goals
         engine = torch.quasirandom.SobolEngine(goals, True, int(rng.integers(2**31)))  # type: ignore[no-untyped-call]
-        even = engine.draw(draws * each, dtype=torch.float64).clamp(1e-9, 1 - 1e-9)
-        directions = torch.special.ndtri(0.5 + even / 2).view(draws, 1, each, goals)
+        even = engine.draw(draws * _DIRECTIONS, dtype=torch.float64).clamp(1e-9, 1 - 1e-9)
+        directions = torch.special.ndtri(0.5 + even / 2).view(draws, 1, _DIRECTIONS, goals)
         lengths = directions.norm(dim=-1, keepdim=True)
         self._rates = lengths / directions / (best - self.reference)
 

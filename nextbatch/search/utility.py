@@ -10,7 +10,14 @@ from botorch.utils.multi_objective.pareto import is_non_dominated
 from torch import Tensor
 
 from nextbatch.search.draws import Draws, Posterior, Tabulated, members, normals
-from nextbatch.search.goals import Hypervolume, Values, desirability, log_meets, undominated, worst_allowed
+from nextbatch.search.goals import (
+    Hypervolume,
+    Values,
+    desirability,
+    log_meets,
+    undominated,
+    worst_allowed,
+)
 from nextbatch.search.nearness import distinct
 from nextbatch.search.rules import simplified
 from nextbatch.spec import Spec
@@ -226,7 +233,8 @@ class Utility:
         front = self.front if len(self.front) else self.scores(self.central(self._seen))[0]
         rules = Node("and", tuple(map(simplified, self.spec.rules.values())))
         least = [
-            worst_allowed(goal, self.spec.formulas.get(n, Node("name", name=n)), rules) / self._spreads[n]
+            worst_allowed(goal, self.spec.formulas.get(n, Node("name", name=n)), rules)
+            / self._spreads[n]
             for n, goal in self.goals.items()
         ]
         return Hypervolume(front, front.new_tensor(least), DRAWS, np.random.default_rng(self.seed))

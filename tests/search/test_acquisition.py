@@ -8,7 +8,9 @@ from scipy import integrate, special
 from nextbatch.model import fit
 from nextbatch.search import Utility
 from nextbatch.search.acquisition import log_expected_gain, strategy_for
-from nextbatch.search.goals import Hypervolume
+from nextbatch.search.goals import Hypervolume, worst_allowed
+from nextbatch.search.rules import simplified
+from nextbatch.spec.expression import Node
 from tests.search.spaces import amounts, spec_of
 
 POINTS = torch.tensor([[0.5, 0.9], [0.75, 0.45], [0.95, 0.1], [0.6, 0.6]], dtype=torch.float64)
@@ -97,3 +99,11 @@ def test_the_average_over_directions_is_the_hypervolume(goals):
     found = ball * volume(front.expand(128, -1, -1)).amax(1).mean()
     box = (front.amax(0) - volume.reference).prod()
     assert found * box == pytest.approx(ExactHypervolume(volume.reference).compute(front), rel=0.01)
+
+
+def test_limits_on_goals_are_the_hypervolumes_reference():
+    goals = {"y": {"goal": "maximize"}, "cost": {"goal": "minimize", "formula": "2 * a"}}
+    spec = spec_of(amounts("a"), {"band": "3 <= y <= 9", "cap": "not cost > 1.5"}, goals)
+    rules = Node("and", tuple(map(simplified, spec.rules.values())))
+    assert worst_allowed(spec.goals["y"], Node("name", name="y"), rules) == 3
+    assert worst_allowed(spec.goals["cost"], spec.formulas["cost"], rules) == -1.5
