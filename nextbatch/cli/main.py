@@ -21,7 +21,8 @@ _PANELS = {
     "diagnose": "Look without recording",
     "advise": "Decide",
     "simulate": "Decide",
-    "plan": "Plan experiments",
+    "design": "Plan experiments",
+    "power": "Plan experiments",
     "audit": "Audit and reproduce",
     "servers": "Servers",
 }
