@@ -1,9 +1,10 @@
 """The covariance between recipes, for a batch of hyperparameter draws.
 
-    k(x, x') = level + trend(x, x') + curves(x, x') + signal * shape(x / length, x' / length)
+    k(x, x') = level + basis(x) . basis(x') + signal * shape(x / length, x' / length)
 
-`trend` is a straight line and `curves` a smooth curve in each input alone; they carry what a few
-results can teach. `shape` is the kernel named in the spec, and carries the interactions.
+The basis is a line and a parabola in each input alone, and one dome over all of them, since ranges
+are often set around the best guess. It carries what a few results can teach. `shape` is the kernel
+named in the spec, and carries interactions and detail.
 """
 
 import math
@@ -15,8 +16,11 @@ from botorch.models.kernels import InfiniteWidthBNNKernel
 from gpytorch.kernels import Kernel, MaternKernel, RBFKernel
 from torch import Tensor
 
-from nextbatch.model.knobs import X
 from nextbatch.model.priors import Draws
+
+_LEVEL = 0.5
+"""The variance of the level."""
+_DOME = 2.0
 
 
 class Points(NamedTuple):
@@ -38,30 +42,19 @@ class RecipeKernel(Kernel):  # type: ignore[misc]
     def embed(self, draws: Draws, columns: Tensor, source: Tensor | None = None) -> Points:
         """`columns` is `... x n x c`, and each field of `draws` is `... x 1 x k`."""
         p = draws.bend.shape[-1]
-        stretched = columns[..., :p] * draws.bend
-        bent = _asinh(stretched) / _asinh(draws.bend) - 0.5
-        waves = (
-            torch.cat(
-                [
-                    ((bent + 0.5) * (math.pi * k)).cos() * (draws.curve * k**-X.decay)
-                    for k in range(1, X.nb + 1)
-                ],
-                -1,
-            )
-            if X.nb
-            else bent[..., :0]
+        shares = columns[..., :p]
+        bent = _asinh(shares * draws.bend) / _asinh(draws.bend) - 0.5
+        parabolas = bent * bent - 1 / 12
+        dome = ((shares - 0.5).square() - 1 / 12).sum(-1, keepdim=True) * (
+            _DOME / math.sqrt(p or 1)
         )
-        if X.absent:
-            waves = torch.cat(
-                [waves, (-30 * columns[..., :p].abs()).exp() * draws.curve * X.absent], -1
-            )
         if columns.shape[-1] > p:
             bent = torch.cat([bent, columns[..., p:].expand(*bent.shape[:-1], -1)], -1)
-        basis = [bent * draws.trend, waves]
+        basis = [bent * draws.trend, parabolas * draws.curve, dome.expand(*bent.shape[:-1], 1)]
         if draws.own.shape[-1]:
             # An input that did nothing in a related campaign may still act in this one.
             own = draws.own if source is None else draws.own * (source == 0)[..., None]
-            basis += [bent * own, (2 * bent[..., :p].square() - 1 / 6) * own]
+            basis += [bent * own, 2 * parabolas * own]
         return Points(bent * draws.reach, torch.cat(basis, -1), source)
 
     def forward(self, a: Points, b: Points, draws: Draws) -> Tensor:
@@ -69,21 +62,20 @@ class RecipeKernel(Kernel):  # type: ignore[misc]
         shape = self.shape.forward(a.scaled, b.scaled, tails=draws.tails)
         covariance = torch.addcmul(a.basis @ b.basis.mT, shape, draws.signal)
         if a.source is None and b.source is None:
-            return covariance + X.level
+            return covariance.add_(_LEVEL)
         # Each related campaign is a multiple of this one, plus a response and a level of its own.
-        first, second = (
-            torch.zeros(1, dtype=torch.long) if p.source is None else p.source for p in (a, b)
-        )
-        same = first[..., :, None] == second[..., None, :]
-        sizes = [_of_source(draws.size, s) for s in (first, second)]
-        ties = [_of_source(draws.tie, s) for s in (first, second)]
-        mixed = torch.where(same, 1.0, ties[0] * ties[1].mT) * sizes[0] * sizes[1].mT
-        return covariance * mixed + X.level * same
+        here = torch.zeros(1, dtype=torch.long)
+        sources = [here if points.source is None else points.source for points in (a, b)]
+        same = sources[0][..., :, None] == sources[1][..., None, :]
+        sizes = [_of_source(draws.size, each) for each in sources]
+        ties = [_of_source((1 - draws.doubt) / (1 + draws.doubt), each) for each in sources]
+        shared = torch.where(same, 1.0, ties[0] * ties[1].mT) * (sizes[0] * sizes[1].mT)
+        return torch.where(same, covariance * shared + _LEVEL, covariance * shared)
 
     def variance(self, a: Points, draws: Draws) -> Tensor:
         """The prior variance `... x n` at recipes of this campaign."""
         shape = self.shape.forward(a.scaled, a.scaled, diag=True) if self.name == "ibnn" else 1.0
-        return a.basis.square().sum(-1) + draws.signal[..., 0] * shape + X.level
+        return a.basis.square().sum(-1) + draws.signal[..., 0] * shape + _LEVEL
 
 
 def _asinh(x: Tensor) -> Tensor:

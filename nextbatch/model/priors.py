@@ -1,4 +1,8 @@
-"""What is believed of the hyperparameters before any result."""
+"""What is believed of the hyperparameters before any result.
+
+Sizes are standard deviations on the working scale. The figures were set by predicting and
+optimising many real and synthetic responses, on all of which they lie on a broad plateau.
+"""
 
 import math
 from collections.abc import Sequence
@@ -7,136 +11,131 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from gpytorch.priors import NormalPrior
+from gpytorch.priors import LogNormalPrior
 from torch import Tensor
 
 from nextbatch.model.encoding import Encoding
-from nextbatch.model.knobs import X
+from nextbatch.spec.recipes import Floats
+
+
+def _about(median: float, log_deviation: float) -> LogNormalPrior:
+    return LogNormalPrior(*torch.tensor([math.log(median), log_deviation], dtype=torch.float64))
+
+
+_FACTORS = {
+    # One for each input. Its relevance sets its length scale, its line and its curve together.
+    "relevance": _about(1.0, 0.7),
+    "alone": _about(1.0, 0.3),
+    "bend": _about(0.6, 1.4),
+    # One for all inputs.
+    "reach": _about(1 / 0.6, 0.4),
+    "trend": _about(2.0, 0.5),
+    "curve": _about(1.4, 0.6),
+    "signal": _about(1.1, 0.5),
+    "noise": _about(0.26, 0.8),
+    "run": _about(0.15, 0.8),
+    "tails": _about(1.0, 1.0),
+    # With related campaigns. A doubt of 0.11 is a correlation of 0.8.
+    "own": _about(1.0, 1.0),
+    "size": _about(1.0, 0.4),
+    "doubt": _about(0.11, 1.8),
+}
+_KINDS = {
+    "amount": (1.0, 1.0),
+    "feature": (1.6, 2.4),
+    "category": (1.1, 0.8),
+    "descriptors": (1.4, 1.0),
+}
+"""Factors on an input's reach and on its size alone. A scientist declares what matters."""
+_LOG_LIMIT, _LOG_BEND_LIMIT = 20.0, 8.0
 
 
 class Draws(NamedTuple):
-    """Hyperparameters, each `... x 1 x k`. Variances are on the working scale."""
+    """Hyperparameters, each `... x 1 x k`."""
 
     reach: Tensor
     """One over the length scale of each column."""
     trend: Tensor
+    """The size of the slope along each column."""
     curve: Tensor
+    """The size of the parabola in each numeric input."""
     bend: Tensor
+    """Each numeric input `t` is seen as asinh(bend * t): linear when small, log when large."""
     signal: Tensor
     noise: Tensor
     run: Tensor
+    """Variances: of the surface, of one result, and of what the ages of one run share."""
     tails: Tensor
-    size: Tensor
+    """The exponent of the rational quadratic kernel."""
     own: Tensor
-    tie: Tensor
+    """The size of what this campaign shares with no related one."""
+    size: Tensor
+    """Of each source's response, against this campaign's."""
+    doubt: Tensor
+    """A source's correlation with this campaign is (1 - doubt) / (1 + doubt)."""
 
 
 class Prior:
-    """Maps standard normal vectors `... x P` to hyperparameters, whose logs are linear in them."""
+    """Maps `P` standard normals to hyperparameters, whose logs are linear in them.
 
-    def __init__(self, encoding: Encoding, sources: int, columns: Tensor) -> None:
-        inputs, p, owner = encoding.inputs, len(encoding.numeric), encoding.owner.numpy()
-        count = len(inputs)
-        lift = np.array(
-            [
-                {"amount": 0, "feature": X.feature, "category": X.cat, "descriptors": X.desc}[
-                    i.kind
-                ]
-                for i in inputs
-            ]
-        )
-        main = np.array([X.catmain if i.kind in ("category", "descriptors") else 0 for i in inputs])
-        free = np.array([i.scale is None for i in encoding.numeric], dtype=bool)
-        shares = columns[:, :p].numpy().clip(0, 1)
-        mean = (shares.sum(0) + 0.5 * X.skew_n) / (len(shares) + X.skew_n)
-        skew = np.log(0.5 / mean).clip(0)
-        spec = encoding.spec
-        ratio = np.array(
-            [
-                (
-                    v.bounds[1] / v.bounds[0]
-                    if (v := spec.variables.get(i.name)) and v.bounds[0] > 0
-                    else 1
-                )
-                for i in encoding.numeric
-            ]
-        )
-        sizes = {
-            "relevance": count,
-            "trends": count,
-            "bend": p,
-            "size": sources - 1,
-            "tie": sources - 1,
+    The first normals are the inputs' relevances. All inputs share one allowance of variance, so
+    each starts weaker the more there are (Hvarfner, Hellsten and Nardi 2024).
+    """
+
+    def __init__(self, encoding: Encoding, columns: Tensor, sources: int) -> None:
+        count, numeric, owner = len(encoding.inputs), len(encoding.numeric), encoding.owner.numpy()
+        widths = dict.fromkeys(_FACTORS, 1) | {"relevance": count, "alone": count, "bend": numeric}
+        widths |= {"own": int(sources > 1), "size": sources - 1, "doubt": sources - 1}
+        self.size = sum(widths.values())
+        # A log is a row of slopes on the normals, and then an offset: rows add as factors multiply.
+        unit = np.eye(self.size + 1)
+        offset, normals = unit[-1:], np.split(unit[:-1], np.cumsum([*widths.values()])[:-1])
+        log = {
+            name: float(factor.loc) * offset + float(factor.scale) * normal
+            for (name, factor), normal in zip(_FACTORS.items(), normals, strict=True)
         }
-        sizes |= dict.fromkeys(("reach", "trend", "curve", "signal", "noise", "run", "tails"), 1)
-        sizes["own"] = int(sources > 1)
-        self.size = sum(sizes.values())
-        z = dict(
-            zip(
-                sizes,
-                np.split(np.eye(self.size + 1)[:-1], np.cumsum([*sizes.values()])[:-1]),
-                strict=True,
-            )
-        )
-        one = np.eye(self.size + 1)[-1:]
-
-        def c(v):
-            return np.reshape(v, (-1, 1)) * one
-
-        share = c(lift - 0.5 * math.log(count)) + X.len_sd * z["relevance"]
-        alone = (
-            c(lift + main - 0.5 * math.log(count))
-            + X.tie * X.len_sd * z["relevance"]
-            + X.dev_sd * z["trends"]
-        )
-        L = math.log
-        logs = Draws(
-            reach=(share - c(L(X.len)) + X.reach_sd * z["reach"])[owner],
-            trend=(
-                alone
-                + c(L(X.trend * 3))
-                + X.trend_sd * z["trend"]
-                - c([0] * p + [L(2)] * (count - p))
-            )[owner],
-            curve=(alone + c(L(X.curve * 1.4)) + X.curve_sd * z["curve"])[:p],
-            bend=c(
-                np.where(
-                    free,
-                    X.bend
-                    + X.skew * skew * (ratio > 1 if X.pos else 1)
-                    + X.bend_log * np.log(np.clip(ratio, 1, 1000)),
-                    -5,
-                )
-            )
-            + X.bend_sd * free[:, None] * z["bend"],
-            signal=2 * (c(L(X.signal)) + X.signal_sd * z["signal"]),
-            noise=2 * (c(L(X.noise)) + X.noise_sd * z["noise"]),
-            run=2 * (c(L(0.15)) + 0.8 * z["run"]),
-            tails=z["tails"],
-            size=np.vstack([0 * one, X.size_sd * z["size"]]),
-            own=c(L(1.0 / count**0.5)) + 1.0 * z["own"],
-            tie=np.vstack([-50 * one, c(X.rho) + X.rho_sd * z["tie"]]),
-        )
-        self._widths = [len(rows) for rows in logs]
-        matrix = torch.from_numpy(np.vstack(logs).T.copy())
+        kinds = np.log([_KINDS[each.kind] for each in encoding.inputs]) - math.log(count) / 2
+        alone = log["relevance"] + log["alone"] + kinds[:, 1:] * offset
+        declared = np.array([each.scale is not None for each in encoding.numeric])[:, None]
+        bend = log["bend"] + _crowding(columns[:, :numeric].numpy())[:, None] * offset
+        rows = [
+            (log["relevance"] + log["reach"] + kinds[:, :1] * offset)[owner],
+            (alone + log["trend"])[owner],
+            (alone + log["curve"])[:numeric],
+            np.where(declared, -5 * offset, bend),
+            *(2 * log[name] for name in ("signal", "noise", "run")),
+            log["tails"],
+            log["own"] - math.log(count) / 2 * offset,
+            np.vstack([0 * offset, log["size"]]),
+            np.vstack([-_LOG_LIMIT * offset, log["doubt"]]),
+        ]
+        self._widths = [len(each) for each in rows]
+        matrix = torch.from_numpy(np.vstack(rows).T.copy())
         self._slopes, self._offsets = matrix[:-1], matrix[-1]
-        self._low, self._high = torch.full((2, matrix.shape[1]), 20.0, dtype=torch.float64).unbind()
-        self._low = -self._low
-        lengths = matrix[:, : len(owner)]
-        self.log_lengths = NormalPrior(-lengths[-1], lengths[:-1].norm(dim=0))
-        shortest, longest = encoding.spec.model.length_scale_bounds
-        self._low[: len(owner)], self._high[: len(owner)] = -L(longest), -L(shortest)
+        self._limits = _limits(encoding, self._widths)
 
     @staticmethod
     def stacked(priors: Sequence["Prior"]) -> "Prior":
-        """For `data sets x chains x blocks x P`. The priors differ only in their centres."""
+        """For normals `data sets x chains x blocks x P`. The priors differ only in offsets."""
         joint = copy(priors[0])
         joint._offsets = torch.stack([prior._offsets for prior in priors])[:, None, None, None]
         return joint
 
     def __call__(self, normals: Tensor) -> Draws:
-        logs = (normals[..., None, :] @ self._slopes + self._offsets).clamp(self._low, self._high)
-        draws = Draws(*logs.exp().split(self._widths, -1))
-        return (
-            draws._replace(tie=(1 - draws.tie) / (1 + draws.tie)) if self._widths[-1] > 1 else draws
-        )
+        logs = (normals[..., None, :] @ self._slopes + self._offsets).clamp(*self._limits)
+        return Draws(*logs.exp().split(self._widths, -1))
+
+
+def _crowding(shares: Floats) -> Floats:
+    """Settings crowded at the low end (1, 3, 7, 28, 90 days) suggest a log scale."""
+    mean = (shares.clip(0, 1).sum(axis=0) + 5) / (len(shares) + 10)
+    return np.asarray(2.5 * np.log(0.5 / mean).clip(0))
+
+
+def _limits(encoding: Encoding, widths: list[int]) -> tuple[Tensor, Tensor]:
+    shortest, longest = encoding.spec.model.length_scale_bounds
+    limits = dict.fromkeys(Draws._fields, (-_LOG_LIMIT, _LOG_LIMIT))
+    limits["reach"] = (-math.log(longest), -math.log(shortest))
+    limits["bend"] = (-_LOG_BEND_LIMIT, _LOG_BEND_LIMIT)
+    low, high = torch.from_numpy(np.repeat([*limits.values()], widths, axis=0).T.copy())
+    return low, high

@@ -20,7 +20,7 @@ class Problem:
         self.kernel = RecipeKernel(spec.model.kernel)
         self.scales = Scales(outcome, results)
         self.rows = rows_of(results, self.encoding(torch.tensor(results.codes)), self.scales)
-        self.prior = Prior(self.encoding, int(results.source.max()) + 1, self.rows.columns)
+        self.prior = Prior(self.encoding, self.rows.columns, int(results.source.max()) + 1)
 
 
 def problems_of(spec: Spec, table: pd.DataFrame) -> dict[str, Problem]:

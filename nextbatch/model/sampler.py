@@ -30,7 +30,7 @@ class Plan(NamedTuple):
     walk: int
 
 
-_PLANS = {32: Plan(16, 3, 10), 100: Plan(16, 6, 12), 400: Plan(8, 9, 14), 1500: Plan(4, 12, 16)}
+_PLANS = {24: Plan(16, 3, 12), 100: Plan(16, 6, 18), 400: Plan(8, 9, 16), 1500: Plan(4, 12, 16)}
 
 
 def plan_for(rows: int, share: float = 1.0) -> Plan:

@@ -6,7 +6,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from nextbatch.model.knobs import X
 from nextbatch.model.results import Indices, Results
 from nextbatch.spec import Outcome, Record
 from nextbatch.spec.recipes import Floats
@@ -92,44 +91,40 @@ def _aligned(values: Floats, source: Indices) -> tuple[Floats, Floats]:
     return values, stretch
 
 
+def _declared(outcome: Outcome, values: Floats) -> Scale:
+    sign = -1.0 if outcome.goal == "minimize" else 1.0
+    if outcome.scale == "log":
+        least = min(values[values > 0], default=1.0)
+        floor = least * (1e-6 if (values > 0).all() else 0.5)
+        return Scale(kind="log", limits=(floor, math.inf), sign=sign)
+    if outcome.scale == "logit" and outcome.limits:
+        return Scale(kind="logit", limits=outcome.limits, sign=sign)
+    return Scale(sign=sign)
+
+
 class Scales:
     """The `G` working scales that the evidence chooses among, and `n` results on each."""
 
     def __init__(self, outcome: Outcome, results: Results) -> None:
-        values = torch.tensor(results.values)
-        positive = results.values[results.values > 0]
-        floor = (
-            positive.min() * (1e-6 if len(positive) == len(values) else 0.5)
-            if len(positive)
-            else 1.0
-        )
-        plain = Scale(
-            kind=outcome.scale or "linear",
-            limits=outcome.limits if outcome.scale == "logit" else (floor, floor),
-            sign=-1.0 if outcome.goal == "minimize" else 1.0,
-        )
-        signed, stretch = _aligned(plain.shares(values).numpy(), results.source)
-        low, span = signed.min(), np.ptp(signed)
-        span = span if span > 1e-12 * abs(low) else abs(low) / 10 or 1.0
-        self.plain = plain.model_copy(update={"low": float(low), "span": float(span)})
-        fixed = (
-            outcome.scale
-            or results.bound.all()
-            or np.isfinite(results.noise).any()
-            or np.ptp(signed) < span
-        )
+        values, declared = torch.tensor(results.values), _declared(outcome, results.values)
+        signed, stretch = _aligned(declared.shares(values).numpy(), results.source)
+        low, span = float(signed.min()), float(np.ptp(signed))
+        constant = span <= 1e-12 * abs(low)
+        span = (abs(low) / 10 or 1.0) if constant else span
+        self.plain = declared.model_copy(update={"low": low, "span": span})
+        # Noise that is stated in the lab's units would not stay so on a bent scale.
+        stated = np.isfinite(results.noise).any()
+        fixed = outcome.scale or stated or constant or results.bound.all()
         self.bends = np.zeros(len(BENDS)) if fixed else np.array(BENDS)
-        shares = (signed - low) / span
-        bends = np.where(self.bends == 0, 1e-9, self.bends)[:, None]
-        gains = np.expm1(bends)
-        bent = np.log1p(gains * shares) / bends
-        self.centres, self.units = bent.mean(1), np.where(bent.std(1) > 1e-9, bent.std(1), 1.0)
-        self.centres = self.centres - X.shift * self.units
+        self.log_prior = -(self.bends**2) / 2
+        shares, bends = (signed - low) / span, np.where(self.bends == 0, 1e-9, self.bends)[:, None]
+        bent = np.log1p(np.expm1(bends) * shares) / bends
+        self.centres, self.units = bent.mean(1), np.ones(len(BENDS)) if constant else bent.std(1)
         self.targets: Floats = (bent - self.centres[:, None]) / self.units[:, None]
-        self.slopes: Floats = (gains / bends / (1 + gains * shares) / self.units[:, None]) * (
-            self.plain.slope(values).numpy() * stretch
-        )
-        self.log_prior = -0.5 * ((self.bends - X.warp_mu) / X.warp_sd) ** 2
+        """`G x n`."""
+        self.slopes: Floats = np.expm1(bends) / bends * np.exp(-bends * bent) / self.units[:, None]
+        """`G x n`: of the targets against the values."""
+        self.slopes *= self.plain.slope(values).numpy() * stretch
 
     def __getitem__(self, g: int) -> Scale:
         figures = {"bend": self.bends[g], "centre": self.centres[g], "unit": self.units[g]}
