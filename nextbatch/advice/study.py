@@ -165,7 +165,7 @@ class Study:
                 f"{counted(self.seeds, 'seed')}, so no strategy was tested on those."
             )
             smaller = " or a smaller start (--start)" if world.results is None else ""
-            own = any(goal.target is not None for goal in world.spec.goals.values())
+            own = world.source != "pool" and any(g.target for g in world.spec.goals.values())
             hint = ", such as the one in params.yaml (--target spec)" if own else " (--target)"
             action = f"Set a harder target{hint}{smaller}."
             verdict = "failed" if 2 * untested >= self.seeds else "not assessable"

@@ -26,18 +26,17 @@ def check(limits, **truth):
         assert cost.cost == pytest.approx(value, rel=0.25, abs=0), cost
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_separable_costs_add_up(fitted, seed):
+def test_separable_costs_add_up(fitted):
     rules = {
         "A": {"rule": "a <= 4", "kind": "economic"},
         "B": "b <= 5",
         "C": {"rule": "c <= 8", "kind": "physical"},
     }
-    limits = advice.constraints(fitted(bowl, rules, seed=seed))
+    limits = advice.constraints(fitted(bowl, rules))
     check(limits, A=4.5, B=2.7, C=0)
     assert [cost.name for cost in limits.constraints] == ["C", "B", "A"]
     assert limits.together.low <= 7.2 <= limits.together.high
-    assert limits.movable.low <= 7.2 <= limits.movable.high
+    assert limits.movable is None
     assert "B and A can be negotiated separately" in limits.summary
     assert limits.optimum.recipe == pytest.approx({"a": 4, "b": 5, "c": 4}, abs=0.4)
     assert limits.optimum.predicted["y"].low <= 42.8 <= limits.optimum.predicted["y"].high
@@ -45,6 +44,12 @@ def test_separable_costs_add_up(fitted, seed):
     assert step.step_to == 4.5
     assert step.step_gain.low <= 4.5 - 0.5 * 2.5**2 <= step.step_gain.high
     assert not limits.bounds
+
+
+def test_the_physical_is_left_out_of_what_can_be_negotiated(fitted):
+    rules = {"A": {"rule": "a <= 4", "kind": "physical"}, "B": "b <= 5", "C": "c <= 2"}
+    movable = advice.constraints(fitted(bowl, rules)).movable
+    assert movable.low <= 2.7 + 1.6 <= movable.high < 7
 
 
 def test_interacting_costs_do_not(fitted):

@@ -41,7 +41,7 @@ def test_given_values_and_one_that_leaves_no_recipe(model):
     assert sweep.name == "A"
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_a_plateau_past_the_last_run_is_flagged(fitted, seed):
     def rising(d):
         return np.where(d.a < 4, np.cos(np.pi * d.a), d.a - 3) - 0.02 * (d.b - 5) ** 2

@@ -62,6 +62,9 @@ def test_sweep(verb):
 
 
 def test_a_simulation_is_saved_and_logged(verb, here, prefect):
+    from prefect.client.orchestration import get_client
+    from prefect.client.schemas.filters import FlowFilter
+
     text = verb("simulate", "--replay", "--seeds", 3, "--start", 5, "--workers", 1)
     assert "Cost EUR" in text
     assert "too few" in text
@@ -69,6 +72,9 @@ def test_a_simulation_is_saved_and_logged(verb, here, prefect):
     with tracking.Experiment(here.folder, tracking.configured_uri(here.folder)) as experiment:
         run = experiment.client.search_runs([experiment.id], "tags.kind = 'simulation'")[0]
     assert run.data.metrics["ei_median"] == saved.arms[0].runs.median
+    with get_client(sync_client=True) as client:
+        named = FlowFilter(name={"any_": ["nextbatch-simulation"]})
+        assert any(run.state.is_completed() for run in client.read_flow_runs(flow_filter=named))
 
 
 def test_a_store_that_is_down_loses_nothing(verb, here, prefect, monkeypatch, tmp_path):
