@@ -10,8 +10,6 @@ from nextbatch.cli.options import option, usage
 from nextbatch.cli.output import Json, campaign, pairs, print_json, print_table, say, working
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from nextbatch.design import Design
     from nextbatch.lab import State
     from nextbatch.spec import Spec
@@ -55,6 +53,7 @@ def design(
 
     from nextbatch.design import KINDS, Options, make_design
     from nextbatch.design.options import kind_named
+    from nextbatch.lab.sheets import write_design_sheet
     from nextbatch.search import Region
 
     with usage():
@@ -87,7 +86,7 @@ def design(
     warned = (f"Run {i} is a recipe that was vetoed." for i, run in recipes if run in vetoed)
     plan = replace(plan, notes=(*plan.notes, *warned))
     if out:
-        _write_sheet(out, spec, plan.runs)
+        write_design_sheet(out, spec, plan.runs)
     if as_json:
         print_json(vars(plan) | {"file": out})
     else:
@@ -109,37 +108,6 @@ def _taken(spec: "Spec", state: "State", family: str) -> "Floats":
     elif MADE in runs:
         taken[0] = runs[runs[MADE]]
     return np.vstack([to_codes(spec, rows) for rows in taken])
-
-
-def _write_sheet(path: Path, spec: "Spec", runs: "pd.DataFrame") -> None:
-    """Ids come from the file's name and the runs, so that two designs' ids never meet."""
-    from hashlib import sha256
-
-    from nextbatch.lab.fields import fields_of
-    from nextbatch.lab.ledger import write_whole
-    from nextbatch.lab.sheets import ORDER, SheetColumn, _ages, _csv
-    from nextbatch.spec.columns import RUN_ID
-
-    tag = sha256(f"{path.name}{runs.to_csv()}".encode()).hexdigest()[:6]
-    rows = [
-        {RUN_ID: f"design-{tag}-{i:02}", ORDER: i, **run, spec.age: age}
-        for i, run in enumerate(runs.to_dict("records"), 1)
-        for age in _ages(spec)
-    ]
-    observed = [name for name, variable in spec.variables.items() if variable.observed]
-    fields = fields_of(spec)
-    labels = [name for name in runs.columns if name not in fields and runs[name].dtype != bool]
-    keys = [RUN_ID, ORDER, *labels, *(key for key in fields if key != RUN_ID)]
-    sheet = [
-        SheetColumn(
-            heading=fields[key].headings[0] if key in fields else key,
-            unit="",
-            role="fixed",
-            cells=[None if key in observed else row.get(key) for row in rows],
-        )
-        for key in keys
-    ]
-    write_whole(path, [_csv(sheet)])
 
 
 def _show_design(spec: "Spec", plan: "Design", out: Path | None) -> None:

@@ -5,17 +5,19 @@ import io
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from hashlib import sha256
 from itertools import count
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 
 from nextbatch.errors import DataError
 from nextbatch.lab.batches import Batch, batch_name
 from nextbatch.lab.book import Book
 from nextbatch.lab.cells import plain, same, text_of
-from nextbatch.lab.fields import LAB_ID, Field, split_unit
+from nextbatch.lab.fields import LAB_ID, Field, fields_of, split_unit
 from nextbatch.lab.files import read_grid
 from nextbatch.lab.folder import Folder
 from nextbatch.lab.ledger import write_whole
@@ -93,6 +95,30 @@ def write_sheets(folder: Folder, spec: Spec, batch: Batch) -> list[Path]:
         if not path.exists():
             write_whole(path, [content])
     return list(contents)
+
+
+def write_design_sheet(path: Path, spec: Spec, runs: pd.DataFrame) -> None:
+    """Ids come from the file's name and the runs, so that two designs' ids never meet."""
+    tag = sha256(f"{path.name}{runs.to_csv()}".encode()).hexdigest()[:6]
+    rows = [
+        {columns.RUN_ID: f"design-{tag}-{i:02}", ORDER: i, **run, spec.age: age}
+        for i, run in enumerate(runs.to_dict("records"), 1)
+        for age in _ages(spec)
+    ]
+    observed = [name for name, variable in spec.variables.items() if variable.observed]
+    fields = fields_of(spec)
+    labels = [name for name in runs.columns if name not in fields and runs[name].dtype != bool]
+    keys = [columns.RUN_ID, ORDER, *labels, *(key for key in fields if key != columns.RUN_ID)]
+    sheet = [
+        SheetColumn(
+            heading=fields[key].headings[0] if key in fields else key,
+            unit="",
+            role="fixed",
+            cells=[None if key in observed else row.get(key) for row in rows],
+        )
+        for key in keys
+    ]
+    write_whole(path, [_csv(sheet)])
 
 
 def _shows(path: Path, book: Book, runs: list[Run]) -> bool:
