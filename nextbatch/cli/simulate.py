@@ -20,7 +20,6 @@ from nextbatch.cli.output import (
 
 if TYPE_CHECKING:
     from nextbatch.advice import Simulation
-    from nextbatch.advice.records import Spend
     from nextbatch.advice.targets import Wanted
     from nextbatch.advice.worlds import World
     from nextbatch.campaign import Campaign
@@ -146,19 +145,14 @@ def _load(reference: str) -> Callable[..., Any]:
 def _print(result: "Simulation") -> None:
     from nextbatch.spec.words import figure
 
-    def three(spend: "Spend | None") -> str:
-        return " / ".join("never" if v is None else figure(v) for _, v in spend or ())
-
-    first = result.arms[0]
-    shown = {"Runs": "runs", f"Cost {result.currency}".strip(): "cost", "Days": "days"}
-    shown = {heading: key for heading, key in shown.items() if getattr(first, key)}
-    print_table(
-        ["Median / 90th percentile / worst", *shown, "Never arrived"],
-        (
-            [arm.name, *(three(getattr(arm, key)) for key in shown.values()), arm.never_arrived]
-            for arm in result.arms
-        ),
-    )
+    rows: list[list[object]] = []
+    for arm in result.arms:
+        spends = [("runs", arm.runs), (result.currency or "cost", arm.cost), ("days", arm.days)]
+        for unit, spend in ((unit, spend) for unit, spend in spends if spend):
+            three = ["never" if value is None else figure(value) for _, value in spend]
+            first = spend is arm.runs
+            rows.append([arm.name * first, unit, *three, arm.never_arrived if first else None])
+    print_table(["", "To target", "Median", "90th percentile", "Worst", "Never arrived"], rows)
     begins = f"include a start of {result.start}" if result.start else "go on from today's results"
     say(f"{result.seeds} paired seeds. Runs {begins}; never is over {result.max_runs} more.", "dim")
     say()
