@@ -15,11 +15,12 @@ outcomes:
   hardness: {goal: maximize, unit: s, smallest_difference: 3}
   flexibility: {goal: maximize, unit: mm, smallest_difference: 0.2}
   viscosity: {unit: mPa·s}
+  cost: {formula: 0.03 * acrylic + 0.09 * urethane + 0.07 * crosslinker + 0.05 * silica, unit: EUR/kg}
 
 constraints:
   total: {rule: acrylic + urethane + crosslinker + silica + solvent == 100, kind: physical}
   sprayable: {rule: viscosity <= 900, kind: practical}
-  price: {rule: 0.03 * acrylic + 0.09 * urethane + 0.07 * crosslinker + 0.05 * silica <= 3.6, kind: economic}
+  price: {rule: cost <= 3.6, kind: economic}
 
 batch: {size: 5}
 lab: {run_cost: 150, currency: EUR, turnaround_days: 7, run_size: 200, run_unit: g}

@@ -91,7 +91,10 @@ def length_scales(name: str, found: OutcomeDiagnostics) -> Figure | None:
     if not (scales := found.length_scales[:_MOST_ROWS]):
         return None
     traces = []
-    for known, label, marker in ((True, "Determined", style.DOT), (False, "Not yet", style.RING)):
+    for known, label, marker in (
+        (True, "Determined", style.DOT),
+        (False, "Not determined", style.RING),
+    ):
         if rows := [row for row, scale in enumerate(scales) if scale.determined == known]:
             value, low, high = np.array([(s.value, s.low, s.high) for s in scales])[rows].T
             trace = style.points(label, value, rows, marker)

@@ -7,6 +7,7 @@ import numpy as np
 from nextbatch.advice.records import Limits, Progress, Simulation, Sweep
 from nextbatch.report import style
 from nextbatch.report.style import Figure
+from nextbatch.spec.words import amount
 
 _MOST_ROWS = 12
 
@@ -37,8 +38,18 @@ def constraint_costs(limits: Limits) -> Figure | None:
 
 
 def sweep(swept: Sweep, unit: str = "") -> Figure | None:
-    """The best predicted outcome as a limit moves, above the runs made near each value."""
-    known = [(p.value, b.mean, b.low, b.high, p.beyond_data) for p in swept.points if (b := p.best)]
+    """The gain over today's optimum as a limit moves, above the runs made near each value.
+
+    The outcome itself would mislead with several goals: the first may fall as their blend rises.
+    """
+    known = [(p.value, g.mean, g.low, g.high, p.beyond_data) for p in swept.points if (g := p.gain)]
+    labels = np.array(
+        [
+            f"{swept.outcome} {amount(p.best.mean, swept.unit)}" if p.best else ""
+            for p in swept.points
+            if p.gain
+        ]
+    )
     if not known:
         return None
     x, mean, low, high, beyond = np.array(known, dtype=float).T
@@ -49,11 +60,11 @@ def sweep(swept: Sweep, unit: str = "") -> Figure | None:
         style.line("", x, mean),
     ]
     for rows, name, marker in (
-        (~far, "Best predicted", style.DOT),
+        (~far, "Predicted gain", style.DOT),
         (far, "Beyond the data", style.RING),
     ):
         if rows.any():
-            traces.append(style.points(name, x[rows], mean[rows], marker))
+            traces.append(style.points(name, x[rows], mean[rows], marker, labels[rows]))
     if nothing := [p.value for p in swept.points if not p.feasible]:
         traces.append(style.points("No recipe", nothing, [ends[0]] * len(nothing), style.CROSS))
     density = {
@@ -71,7 +82,9 @@ def sweep(swept: Sweep, unit: str = "") -> Figure | None:
     return style.chart(
         [*traces, density],
         style.axis(style.with_unit(f"{words} {quantity}", unit), anchor="y2"),
-        style.axis(style.with_unit(swept.outcome, swept.unit), domain=[0.24, 1], range=ends),
+        style.axis(
+            style.with_unit(f"Gain in {swept.outcome}", swept.unit), domain=[0.24, 1], range=ends
+        ),
         yaxis2=style.axis("Runs", domain=[0, 0.17], nticks=2, rangemode="tozero", tickformat="d"),
     )
 

@@ -68,15 +68,20 @@ class Atlas:
         return [name for name in self._lines if name in self.landscape.chosen]
 
     @cached_property
+    def amounts(self) -> list[str]:
+        return [name for name in self._ranked if not self.landscape.axes[name].choices]
+
+    @cached_property
     def _fine(self) -> list[str]:
         """The amounts whose planes get a grid fine enough for a surface."""
-        amounts = [name for name in self._ranked if not self.landscape.axes[name].choices]
-        return _afford(amounts[:_MOST_FINE], 2, self._budget // 2 // _FINE**2)
+        return _afford(self.amounts[:_MOST_FINE], 2, self._budget // 2 // _FINE**2)
 
     @cached_property
     def _views(self) -> dict[str, tuple[str, str]]:
-        views = {f"Predicted {name}": (PREDICTION, name) for name in self.outcomes}
-        measured = [name for name in self.outcomes if name in self.landscape.spec.measured]
+        spec = self.landscape.spec
+        measured = [name for name in self.outcomes if name in spec.measured]
+        mapped = [name for name in self.outcomes if name in spec.goals or name in measured]
+        views = {f"Predicted {name}": (PREDICTION, name) for name in mapped}
         views |= {f"Uncertainty of {name}": (UNCERTAINTY, name) for name in measured}
         return views | {"Worth of a run (acquisition)": (ACQUISITION, "")}
 

@@ -167,12 +167,10 @@ def costliest(contents: Contents) -> Answer:
     if top is None or top.cost <= 0:
         whole = amount(limits.together.mean, limits.unit, 2) if limits.together else ""
         if limits.together and limits.together.mean > 0:
-            return Answer(
-                "None alone", f"Lifting all together would gain {whole} of {limits.outcome}."
-            )
+            return Answer("None alone", f"Lifting them all is worth {whole} of {limits.outcome}.")
         return Answer("None", "Lifting a constraint is predicted to gain nothing.")
     detail = (
-        f"Lifting it would gain {amount(top.cost, limits.unit, 2)} of {limits.outcome} "
+        f"Lifting it is worth {amount(top.cost, limits.unit, 2)} of {limits.outcome} "
         f"({figure(top.low, 2)} to {figure(top.high, 2)}){', beyond the data' * top.beyond_data}. "
     )
     return Answer(top.name, detail + _KINDS[top.kind])

@@ -123,5 +123,7 @@ class Map:
         """Within a tile, the marks keep clear of its number and of each other."""
         across, up = (bool(axis.choices) for axis in self.section.axes)
         shift = np.full(count, -0.3 if below else 0.3)
-        spread = 0.6 * ((np.arange(count) * 0.618 + 0.5) % 1 - 0.5)
-        return np.column_stack([across * (spread if up else shift), up * shift])
+        spread = (np.arange(count) * 0.618 + 0.5) % 1 - 0.5
+        if across and up:
+            return np.column_stack([shift * 1.15, 0.6 * spread])
+        return np.column_stack([across * shift, up * shift])

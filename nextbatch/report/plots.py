@@ -163,7 +163,7 @@ def constraint_costs(source: Contents | Limits) -> go.Figure:
 
 
 def sweep(source: Contents | Sweep, name: str | None = None) -> go.Figure:
-    """The best predicted outcome as one limit moves."""
+    """The gain over today's optimum as one limit moves."""
     if isinstance(source, Sweep):
         return _figure(answers.sweep(source), "No recipe is allowed anywhere along this sweep.")
     if not (sweeps := {swept.name: swept for swept in source.advice.sweeps}):

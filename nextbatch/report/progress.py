@@ -13,7 +13,7 @@ from nextbatch.spec.recipes import Flags, Floats
 
 def progress(runs: Runs, outcome: str) -> Figure | None:
     """Each result in turn, and the best allowed recipe so far, by the mean of its repeats."""
-    values, number = runs.values(outcome), np.arange(len(runs)) + 1.0
+    values, number = runs.values(outcome), np.arange(1, len(runs) + 1, dtype=float)
     if not np.isfinite(values).any():
         return None
     x = style.whole_numbers("Run, in the order reported", 1, len(runs))
@@ -31,7 +31,7 @@ def progress(runs: Runs, outcome: str) -> Figure | None:
         look = {"fillcolor": "#f4f5f5", "line": {"width": 0}, "layer": "below", "label": label}
         shapes.append({"type": "rect", "yref": "paper", "y0": 0, "y1": 1} | across | look)
     low, high = style.extent(*(trace["y"] for trace in traces))
-    y = style.axis(runs.spec.label(outcome), range=[low, high + 0.08 * (high - low) * len(shapes)])
+    y = style.axis(runs.spec.label(outcome), range=[low, high + 0.1 * (high - low) * len(shapes)])
     return style.chart(traces, x, y, shapes=shapes)
 
 

@@ -98,7 +98,9 @@ def recipe_columns(spec: Spec, batch: pd.DataFrame, most: int = 8) -> list[list[
 
 def chances(spec: Spec, batch: pd.DataFrame) -> dict[str, str]:
     """The heading of each column of chances that the batch has."""
-    headings = {columns.CHANCE_BEST: "Chance to beat the best"}
+    front = len(spec.goals) > 1 and not any(goal.weight for goal in spec.goals.values())
+    aim = "of a new trade-off" if front else "to beat the best"
+    headings = {columns.CHANCE_BEST: f"Chance {aim}"}
     if spec.outcome_rules:
         headings[columns.CHANCE_LIMITS] = "Chance within the limits"
     return {

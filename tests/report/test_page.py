@@ -88,7 +88,7 @@ def test_the_first_screen_has_the_money_the_trust_and_the_costliest_constraint(m
     words, (cost,) = text(mixed_page, "summary"), mixed.advice.limits.constraints
     assert "30 runs 7,500 EUR, at 250 a run. The next batch adds 5 runs for 1,250 EUR." in words
     assert "Can the model be trusted? Yes" in words
-    assert f"{cost.name} Lifting it would gain {figure(cost.cost, 2)} MPa" in words
+    assert f"{cost.name} Lifting it is worth {figure(cost.cost, 2)} MPa" in words
     assert "business decision" in words
 
 
@@ -124,7 +124,7 @@ def test_every_choice_has_a_figure_that_plotly_accepts(blend_page, decks_of):
     views = 3 + 3 + 1
     assert len(decks["map"]) == comb(6, 2) * views
     assert len(decks["ternary"]) == comb(5, 3) * views
-    assert len(decks["slice"]) == 6 * 3
+    assert len(decks["slice"]) == 6 * 4
     assert {"progress", "pareto", "parity", "qq", "surface", "volume", "chance"} <= decks.keys()
     for figures in decks.values():
         assert go.Figure(next(iter(figures.values()))).data
@@ -246,7 +246,7 @@ def test_an_invented_lab_is_seeded_noisy_and_possible(name):
     spec, measure = parse_spec(catalogue.params(name)), catalogue.LABS[name]
     results = sampled(spec, measure, 300)
     first, again = (measure(results, np.random.default_rng(1)) for _ in range(2))
-    noise = (first - results[list(spec.outcomes)]).std()
+    noise = (first - results[list(spec.measured)]).std()
     assert "simulated" in catalogue.params(name).partition("\nname")[0]
     assert first.equals(again)
     assert (first >= 0).all(axis=None)

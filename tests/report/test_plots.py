@@ -128,7 +128,7 @@ def test_the_limit_on_an_outcome_is_masked_where_the_prediction_crosses_it(blend
 
 
 def test_the_front_is_the_allowed_recipes_that_none_beats(blend):
-    means = blend.table.groupby([*PARTS, "cure_temperature"])[list(blend.spec.outcomes)].mean()
+    means = blend.table.groupby([*PARTS, "cure_temperature"])[list(blend.spec.measured)].mean()
     goals = means[means["viscosity"] <= 900][["hardness", "flexibility"]].to_numpy()
     unbeaten = {tuple(a) for a in goals if not any((b >= a).all() and (b > a).any() for b in goals)}
     front = trace(plots.pareto(blend), "Best trade-offs")
@@ -171,7 +171,9 @@ def test_the_plots_of_accuracy_show_the_diagnostics(mixed):
 def test_the_plots_of_advice_show_its_figures(mixed):
     (cost,), (swept,) = mixed.advice.limits.constraints, mixed.advice.sweeps
     assert plots.constraint_costs(mixed).data[1].x == pytest.approx([cost.cost], rel=0.01)
-    assert plots.sweep(mixed).data[-1].y == tuple(point.runs_near for point in swept.points)
+    swept_figure, gains = plots.sweep(mixed), [point.gain.mean for point in swept.points]
+    assert swept_figure.data[2].y == pytest.approx(gains, abs=0.01)
+    assert swept_figure.data[-1].y == tuple(point.runs_near for point in swept.points)
     chances = plots.chance_of_gain(mixed).data[0]
     assert chances.x == (1, 2)
     assert chances.y == pytest.approx([p.chance_of_gain for p in mixed.advice.history], abs=1e-3)
