@@ -127,6 +127,8 @@ def _typed_number(text: str, mark: Mark, unit: str) -> float:
     elif "%" in unit:
         digits = text.removesuffix("%").rstrip()
     readings = _readings(digits)
+    if digits.endswith("%"):
+        raise ValueError(f'"{text[:60]}" is a percentage. If that is meant, give it unit: "%".')
     if not readings:
         raise ValueError(f'"{text[:60]}" is not a number.')
     if len(set(readings.values())) == 1:

@@ -3,7 +3,6 @@
 import csv
 import io
 import re
-import zipfile
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -14,13 +13,12 @@ from typing import Any
 from nextbatch.errors import DataError, did_you_mean
 from nextbatch.lab.cells import Mark, text_of
 from nextbatch.lab.fields import Field, locate, same_unit, split_unit
+from nextbatch.lab.spreadsheets import MAX_BYTES, MAX_CELLS, Rows, is_xlsx, read_sheets
 from nextbatch.spec.load import to_text
 
-MAX_BYTES = 200_000_000
 MAX_ROWS = 250_000
 MAX_RECIPES = 2_000_000
 MAX_COLUMNS = 10_000
-MAX_CELLS = 30_000_000
 TITLE_ROWS = 100
 
 _SUMMARY = re.compile(r"(grand |sub)?(totals?|sum|average|avg|mean|median|st\.? ?dev):?", re.I)
@@ -28,7 +26,6 @@ _UNIT_ROW = re.compile(
     r"[(\[].*[)\]]|[-–%]|°?[CFK]|[µμmkMG]?(g|m|L|l|s|Pa|N|J|mol)|psi|h|d|\w+/\w+"
 )
 
-Rows = list[list[Any]]
 Fields = Mapping[str, Field]
 
 
@@ -72,7 +69,7 @@ def read_grid(
     """The table that has most of the fields, without titles, empty rows and totals."""
     mark: Mark = "point if it fits"
     if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        sheet, rows = _best_sheet(_sheets(content, name), name, fields, sheet)
+        sheet, rows = _best_sheet(read_sheets(content, name), name, fields, sheet)
     else:
         _check_size(name, max(content.count(b"\n"), content.count(b"\r")) // 2, 1, max_rows)
         words = [w for f in fields.values() for w in (*f.headings, *f.choices) if not w.isascii()]
@@ -94,7 +91,22 @@ def read_grid(
     numbers, skipped = _body(rows, top, len(headings), name, choices)
     columns: list[Sequence[Any]] = list(zip_longest(*(rows[n - 1] for n in numbers), fillvalue=""))
     columns += [("",) * len(numbers)] * (len(headings) - len(columns))
-    return Grid(name, headings, columns[: len(headings)], numbers, mark, skipped, sheet)
+    grid = Grid(name, headings, columns[: len(headings)], numbers, mark, skipped, sheet)
+    if sheet is not None and not is_xlsx(content):
+        _refuse_hidden_percentages(grid, fields)
+    return grid
+
+
+def _refuse_hidden_percentages(grid: Grid, fields: Fields) -> None:
+    """Other workbooks do not tell us whether a cell that holds 0.45 shows 45%."""
+    for key, place in locate(fields, grid.headings)[0].items():
+        heading, column = grid.headings[place], grid.columns[place]
+        amounts = [abs(cell) for cell in column if isinstance(cell, int | float) and cell]
+        if "%" in heading + fields[key].unit and amounts and max(amounts) <= 1:
+            raise DataError(
+                f'{grid.name}, column "{heading}": {amounts[0]:g} may be shown as '
+                f"{amounts[0]:.0%}, which this kind of file hides. Save it as .xlsx or CSV."
+            )
 
 
 def _check_size(name: str, rows: int, columns: int, max_rows: int) -> None:
@@ -126,44 +138,6 @@ def _split(text: str, name: str, fields: Fields, max_rows: int) -> tuple[str, Ro
     if rows and rows[-1] and rows[-1][-1].strip().count("\n") and text.rstrip()[-1] != '"':
         raise DataError(f"{name}, row {len(rows)}: a quote is never closed.")
     return separator, rows
-
-
-def _sheets(content: bytes, name: str) -> dict[str, Rows]:
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    try:
-        if content.startswith(b"PK"):
-            _check_unpacked(zipfile.ZipFile(io.BytesIO(content)), name)
-        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        sheets, is_ods = {}, b"opendocument" in content[:100]
-        for title in book.sheet_names:
-            sheet = book.get_sheet_by_name(title, load_merged_cells=not is_ods)
-            sheets[title] = rows = sheet.to_python(skip_empty_area=False)
-            for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
-                for row in rows[top + 1 : bottom + 1]:
-                    row[left : left + 1] = rows[top][left : left + 1]
-    except (CalamineError, zipfile.BadZipFile) as error:
-        raise DataError(
-            f"{name} cannot be opened as a workbook ({error}). Save it again, without a password."
-        ) from error
-    return sheets
-
-
-def _check_unpacked(archive: zipfile.ZipFile, name: str) -> None:
-    """A small workbook can unpack to more than memory holds, as can one stray, far cell."""
-    if sum(part.file_size for part in archive.infolist()) > 5 * MAX_BYTES:
-        raise DataError(f"{name} unpacks to more than the limit of {5 * MAX_BYTES:,} bytes.")
-    for part in archive.namelist():
-        if part.startswith("xl/worksheets/"):
-            with archive.open(part) as xml:
-                corner = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', xml.read(4000))
-            if corner:
-                width = sum(26**i * (letter - 64) for i, letter in enumerate(corner[1][::-1]))
-                if width * int(corner[2]) > MAX_CELLS:
-                    raise DataError(
-                        f"{name} reaches to cell {(corner[1] + corner[2]).decode()}, which is "
-                        f"more than the limit of {MAX_CELLS:,} cells. Delete the unused rows."
-                    )
 
 
 def _best_sheet(

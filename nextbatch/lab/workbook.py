@@ -19,10 +19,11 @@ HELP = (
     '"not made". Dates as 2025-01-31. Hand the sheet back as often as you like.'
 )
 _TOP = 4
+_FACE = "Calibri"
 _LINE = Side(style="thin", color="BFBFBF")
 _BOX = Border(left=_LINE, right=_LINE, top=_LINE, bottom=_LINE)
 _HEAD, _BLANK = (PatternFill("solid", start_color=colour) for colour in ("1F3864", "FFF2CC"))
-_GREY = Font(color="666666", italic=True)
+_GREY = Font(name=_FACE, color="666666", italic=True)
 
 
 def workbook(title: str, table: "list[SheetColumn]") -> bytes:
@@ -37,7 +38,7 @@ def workbook(title: str, table: "list[SheetColumn]") -> bytes:
             cell.data_type = "s"  # or "=..." would be a formula
         return cell
 
-    put(1, 1, title).font = Font(bold=True, size=14)
+    put(1, 1, title).font = Font(name=_FACE, bold=True, size=14)
     put(2, 1, HELP).alignment = Alignment(wrap_text=True, vertical="top")
     sheet.merge_cells(start_row=2, end_row=2, start_column=1, end_column=min(len(table), 10))
     sheet.row_dimensions[2].height = sheet.row_dimensions[_TOP].height = 48
@@ -47,11 +48,12 @@ def workbook(title: str, table: "list[SheetColumn]") -> bytes:
         )
         heading = f"{column.heading} ({column.unit})" if bare else column.heading
         head = put(_TOP, j, heading)
-        head.font, head.fill = Font(bold=True, color="FFFFFF"), _HEAD
+        head.font, head.fill = Font(name=_FACE, bold=True, color="FFFFFF"), _HEAD
         head.alignment = Alignment(wrap_text=True, horizontal="center", vertical="center")
         for i, value in enumerate(column.cells, _TOP + 1):
             cell = put(i, j, value)
-            cell.border = _BOX
+            cell.border, cell.alignment = _BOX, Alignment("center", "center")
+            sheet.row_dimensions[i].height = 24  # room to write by hand
             if column.role == "blank":
                 cell.fill = _BLANK
             elif column.role == "estimate":
