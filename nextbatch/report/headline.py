@@ -173,4 +173,9 @@ def costliest(contents: Contents) -> Answer:
         f"Lifting it is worth {amount(top.cost, limits.unit, 2)} of {limits.outcome} "
         f"({figure(top.low, 2)} to {figure(top.high, 2)}){', beyond the data' * top.beyond_data}. "
     )
-    return Answer(top.name, detail + _KINDS[top.kind])
+    detail += _KINDS[top.kind]
+    movable = [cost for cost in limits.constraints if cost.kind != "physical" and cost.cost > 0]
+    if top.kind == "physical" and movable:
+        other = max(movable, key=lambda cost: cost.cost)
+        detail += f" Next is {other.name}, at {amount(other.cost, limits.unit, 2)}."
+    return Answer(top.name, detail)

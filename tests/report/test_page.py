@@ -101,6 +101,17 @@ def test_a_failed_check_withdraws_the_trust(mixed, check, answer):
     assert f"trusted? {answer} It is so." in text(page, "summary")
 
 
+def test_a_physical_constraint_is_followed_by_one_that_can_be_moved(mixed):
+    limits = mixed.advice.limits
+    (cost,) = limits.constraints
+    fixed = cost.model_copy(update={"name": "law", "kind": "physical", "cost": 2 * cost.cost})
+    limits = limits.model_copy(update={"constraints": (cost, fixed)})
+    changed = replace(mixed, model=None, advice=mixed.advice.model_copy(update={"limits": limits}))
+    words = text(render(changed), "summary")
+    assert "Costliest constraint law" in words
+    assert f"cannot be moved. Next is {cost.name}, at {figure(cost.cost, 2)} MPa." in words
+
+
 def test_each_run_of_the_batch_has_its_recipe_reason_and_interval(mixed, mixed_page):
     words = text(mixed_page, "batch")
     for run in mixed.batch.itertuples():
