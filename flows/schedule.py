@@ -8,9 +8,10 @@ from prefect import flow, get_run_logger, serve
 from prefect.blocks.abstract import NotificationBlock
 from prefect.blocks.core import Block
 from prefect.client.orchestration import get_client
-from prefect.deployments.runner import EntrypointType, RunnerDeployment
+from prefect.deployments.runner import RunnerDeployment
 from prefect.exceptions import PrefectException
 from prefect.schedules import Cron
+from prefect.types.entrypoint import EntrypointType
 
 from nextbatch.audit.summary import markdown
 from nextbatch.errors import RecordError, SpecError

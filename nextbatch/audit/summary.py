@@ -54,7 +54,7 @@ class Summary(Record):
         return f"Iteration {batch.iteration} proposes {proposed}, from {known}."
 
 
-def batch_table(spec: Spec, runs: list[dict[str, Any]]) -> tuple[list[str], list[list[Any]]]:
+def batch_table(spec: Spec, runs: list[dict[Any, Any]]) -> tuple[list[str], list[list[Any]]]:
     """Headings and rows for a person: amounts in full, and each prediction in one cell."""
     given = runs[0] if runs else {}
     plain = [name for name in (columns.RUN_ID, *spec.variables, columns.WHY) if name in given]

@@ -59,6 +59,7 @@ def _show_percentages(content: bytes, sheets: dict[str, Rows]) -> None:
                 # A quoted or escaped % is only a label, and does not scale the number.
                 shown = re.sub(r'"[^"]*"|\\.', "", cell.number_format or "")
                 if "%" in shown and type(cell.value) in (int, float):
+                    assert cell.row and cell.column
                     sheets[sheet.title][cell.row - 1][cell.column - 1] = _percent(cell.value)
 
 

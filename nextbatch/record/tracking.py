@@ -118,7 +118,7 @@ class Experiment(AbstractContextManager["Experiment"]):
         time = int(entry.time.timestamp() * 1000)
         tags = {"kind": "simulation" if step is None else "iteration", **entry.tags}
         run = self.client.create_run(self.id, time, tags, entry.name).info.run_id
-        params = [Param(_key(name), str(value)[:6000]) for name, value in entry.params.items()]  # type: ignore[no-untyped-call]
+        params = [Param(_key(name), str(value)[:6000]) for name, value in entry.params.items()]
         self.client.log_batch(run, _metrics(entry.metrics.items(), time, step or 0), params)
         if entry.table:
             self._log_table(run, entry.table)
