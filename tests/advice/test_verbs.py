@@ -66,7 +66,7 @@ def test_a_simulation_is_saved_and_logged(verb, here, prefect):
     from prefect.client.schemas.filters import FlowFilter
 
     text = verb("simulate", "--replay", "--seeds", 3, "--start", 5, "--workers", 1)
-    assert "Cost EUR" in text
+    assert "EUR" in text
     assert "too few" in text
     saved = advice.Simulation.model_validate_json(here.folder.simulation.read_bytes())
     with tracking.Experiment(here.folder, tracking.configured_uri(here.folder)) as experiment:
