@@ -147,6 +147,28 @@ class ChanceOfImprovement(Improvement):
         return logsigmoid(gain.amax(-1) / 0.01 - 1)
 
 
+class Believer(Strategy):
+    """Expected improvement on the best predicted run, for one plain goal and a list of recipes.
+
+    Pending runs are believed to come back as predicted (Ginsbourger, Le Riche and Carraro 2010).
+    `Improvement` discounts the neighbours of the best run, which keeps a free search from creeping.
+    A list leaves no room to creep, and its best recipe is often such a neighbour.
+    """
+
+    def _prepare(self) -> None:
+        (surrogate,) = self.utility.surrogates.values()
+        self._given = Anchored(surrogate, self.pending, measured=True)
+        self._best = surrogate.weights @ surrogate.moments(self.utility.rivals)[0].amax(1)
+        if len(self.pending):
+            believed = surrogate.moments(self.pending)[0].amax(1, keepdim=True)
+            self._best = torch.maximum(self._best, believed)
+
+    def _log_gain(self, codes: Tensor) -> Tensor:
+        means, variances, _ = self._given.moments(codes)
+        gain = log_expected_gain(means - self._best, variances.sqrt())
+        return (gain + self._given.surrogate.weights.log()[:, None]).logsumexp(0)
+
+
 class _OneView(Strategy):
     """Bets on one view of the outcomes, and on a Pareto front along one direction for each run."""
 
@@ -246,9 +268,13 @@ _STRATEGIES: dict[str, type[Strategy]] = {
 }
 
 
-def strategy_for(utility: Utility, pending: Tensor, reference: Tensor) -> Strategy:
-    """The spec's strategy. Without a goal there is only exploration."""
+def strategy_for(
+    utility: Utility, pending: Tensor, reference: Tensor, listed: bool = False
+) -> Strategy:
+    """The spec's strategy, for a `listed` pool or a free search. No goal means exploration."""
     name = utility.spec.batch.acquisition if utility.goals else "explore"
     if name in ("ucb", "thompson") and not utility.goals.keys() & utility.surrogates.keys():
         name = "ei"  # A computed goal leaves nothing to be hopeful about, or to draw.
+    if name == "ei" and listed and utility.plain and not utility.limits and len(utility.rivals):
+        return Believer(utility, pending, reference)
     return _STRATEGIES[name](utility, pending, reference)

@@ -115,7 +115,8 @@ class Situation:
 
         from nextbatch.search.acquisition import strategy_for
 
-        return strategy_for(self.utility, torch.tensor(self.pending), torch.tensor(self._reference))
+        pending, reference = torch.tensor(self.pending), torch.tensor(self._reference)
+        return strategy_for(self.utility, pending, reference, self.request.candidates is not None)
 
     @cached_property
     def _reference(self) -> Floats:

@@ -56,6 +56,20 @@ def test_expected_improvement_agrees_with_monte_carlo(model, pending):
     np.testing.assert_allclose(found, expected, rtol=0.35, atol=0.004)
 
 
+@pytest.mark.parametrize("pending", [0, 1])
+def test_on_a_list_a_pending_run_is_believed(model, pending):
+    utility, surrogate = Utility(model), model.surrogates["y"]
+    means, covariance = surrogate.moments(POINTS)[0], surrogate.covariance(POINTS, POINTS)
+    learned = covariance[:, 0] ** 2 / (covariance[:, 0, :1] + surrogate.noise[:, None])
+    sds = (covariance.diagonal(0, 1, 2) - pending * learned).sqrt()
+    best = surrogate.moments(utility.runs)[0].amax(1).mean()
+    best = torch.maximum(best, means[:, :1]) if pending else best
+    normals = torch.tensor(special.ndtri((np.arange(20_000) + 0.5) / 20_000))[:, None, None]
+    expected = (means + sds * normals - best).clamp_min(0).mean((0, 1))
+    found = strategy_for(utility, POINTS[:pending], POINTS, listed=True)(POINTS).exp()
+    np.testing.assert_allclose(found, expected, rtol=0.01, atol=1e-4)
+
+
 def test_a_pending_run_is_not_worth_making_again(model):
     for name in ("ei", "pi", "ucb", "explore"):
         utility = Utility(model, model.spec.changed(batch={"acquisition": name}))
