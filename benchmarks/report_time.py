@@ -54,7 +54,6 @@ def played(spec: Spec, measure: Lab, runs: int | pd.DataFrame, iterations: int =
         dropped=choice.dropped,
         issued=issued,
         findings=[*(diagnostics.findings if diagnostics else ()), *advised.findings],
-        history=history,
     )
 
 

@@ -21,6 +21,5 @@ def contents_of(stored: Stored) -> Contents:
         dropped=stored.proposal.dropped,
         issued=stored.runs.issued.frame(),
         findings=stored.findings,
-        history=stored.runs.history,
         pool=stored.pool,
     )

@@ -22,15 +22,14 @@ def ui(context: typer.Context, port: Port = 5000) -> None:
         with transaction.locked(folder, progress):
             index(folder, uri)
             with tracking.Experiment(folder, uri) as experiment:
-                page = f"/#/experiments/{experiment.id}/runs"
+                page = f"/#/experiments/{experiment.id}/runs?workflowType=machine_learning"
         progress("Starting MLflow")
         server = Server(free_port(port))
         store = ["--backend-store-uri", uri, "--no-serve-artifacts"]
         store += ["--default-artifact-root", (folder.mlruns / "artifacts").as_uri()]
         address = ["--host", HOST, "--port", str(server.port), "--workers", "1"]
-        server.start(
-            ["mlflow", "server", *store, *address], {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
-        )
+        unused = ("MLFLOW_SERVER_ENABLE_JOB_EXECUTION", "MLFLOW_ENABLE_AI_GATEWAY")
+        server.start(["mlflow", "server", *store, *address], dict.fromkeys(unused, "false"))
         server.wait_for("/health")
     say(f"Open {server.url}{page} in a browser. Ctrl+C stops it.")
     with suppress(KeyboardInterrupt):

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from nextbatch.spec import Finding, Spec
 
@@ -30,7 +30,5 @@ class Contents:
     issued: "pd.DataFrame"
     """The runs of the earlier batches, with their frozen predictions."""
     findings: Sequence[Finding]
-    history: Sequence[Mapping[str, Any]]
-    """The summary of each earlier iteration's advice."""
     pool: "pd.DataFrame | None" = None
     simulation: "Simulation | None" = None

@@ -45,7 +45,6 @@ def by_hand(spec, results, issued=(), fitted=False):
         dropped={},
         issued=pd.DataFrame(issued, columns=["run_id", "why"]),
         findings=[],
-        history=[],
     )
 
 
