@@ -20,7 +20,6 @@ CASES = [
     (1000, "one block"),
     (5000, "default"),
     (5000, "exact"),
-    (20_000, "default"),
 ]
 
 

@@ -123,9 +123,9 @@ def compare(data, seeds):
     rows = []
     for i, name in enumerate(SETS):
         means = {method: figures[:, i].mean(-1) for method, figures in found.items()}
-        cells = ["{:#.3g} / {:.3f} / {:.2f}".format(*means[m]) for m in ("nextbatch", *GP_PEERS)]
+        cells = ["{:.3g} / {:.3f} / {:.2f}".format(*means[m]) for m in ("nextbatch", *GP_PEERS)]
         rows.append(
-            [name, *cells, f"{means['forest'][RMSE]:#.3g}", f"{means['nextbatch'][EXACT]:.2f}"]
+            [name, *cells, f"{means['forest'][RMSE]:.3g}", f"{means['nextbatch'][EXACT]:.2f}"]
         )
     coverage = [f"{found[m][COVERAGE].mean():.3f}" for m in ("nextbatch", *GP_PEERS)]
     rows.append(["mean coverage", *coverage, "", ""])

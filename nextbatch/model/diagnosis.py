@@ -39,6 +39,8 @@ from nextbatch.spec import Finding, columns
 from nextbatch.spec.words import counted
 
 LEVELS = (0.5, 0.68, 0.8, 0.9, 0.95, 0.99)
+_PLENTY = 1500
+"""With more results than this, the scores hardly depend on how the folds are dealt."""
 
 
 class Effort(NamedTuple):
@@ -81,6 +83,8 @@ def _examine(
     name: str, surrogate: Surrogate, issued: pd.DataFrame | None, effort: Effort
 ) -> tuple[OutcomeDiagnostics, dict[str, HeldOut]]:
     problem, results = surrogate.problem, surrogate.results
+    if len(results) > _PLENTY:
+        effort = effort._replace(repeats=effort.repeats // 2)
     folds = make_folds(results, effort.repeats, problem.spec.seed)
     ours = cross_validate(problem, folds, effort.draws) if folds else None
     held_out = {"model": ours.held_out, **baselines(problem, folds, effort.trees)} if ours else {}

@@ -19,7 +19,7 @@ from nextbatch.model.problem import Problem
 
 _SAMPLED_ROWS = 4096
 """More results than this no longer sharpen the hyperparameters."""
-_CLIMB_STEP, _WALK_STEP = 0.35, 0.5
+_CLIMB_STEP, _WALK_STEP = 0.6, 0.5
 """In standard deviations: of the prior while climbing, and of the posterior while wandering."""
 _MOMENTUM = 0.7
 
@@ -30,7 +30,7 @@ class Plan(NamedTuple):
     walk: int
 
 
-_PLANS = {24: Plan(16, 3, 12), 100: Plan(16, 6, 18), 400: Plan(8, 9, 16), 1500: Plan(4, 12, 16)}
+_PLANS = {24: Plan(16, 6, 10), 100: Plan(16, 9, 16), 400: Plan(8, 12, 14), 1500: Plan(4, 12, 16)}
 
 
 def plan_for(rows: int, share: float = 1.0) -> Plan:

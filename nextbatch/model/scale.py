@@ -12,6 +12,8 @@ from nextbatch.spec.recipes import Floats
 
 BENDS = (0.0, 0.5, -0.5, 1.0, -1.0, 1.5, -1.5, 2.0, -2.0, 2.5, -2.5, 3.0, -3.0)
 """The choices for `Scale.bend`."""
+_CAUTION = 0.7
+"""Runs are chosen to be good, so the prior mean lies this many deviations below their mean."""
 _MARGIN = 0.005
 """Keeps a result at one of its limits finite on the logit scale."""
 
@@ -120,6 +122,8 @@ class Scales:
         shares, bends = (signed - low) / span, np.where(self.bends == 0, 1e-9, self.bends)[:, None]
         bent = np.log1p(np.expm1(bends) * shares) / bends
         self.centres, self.units = bent.mean(1), np.ones(len(BENDS)) if constant else bent.std(1)
+        if outcome.goal in ("maximize", "minimize") and not constant:
+            self.centres -= _CAUTION * self.units
         self.targets: Floats = (bent - self.centres[:, None]) / self.units[:, None]
         """`G x n`."""
         self.slopes: Floats = np.expm1(bends) / bends * np.exp(-bends * bent) / self.units[:, None]
