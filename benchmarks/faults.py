@@ -35,10 +35,10 @@ constraints:
 batch: {size: 2, initial_size: 2}
 """
 _PRELOADED = [
-    "benchmarks.faults",
     "dvc.repo",
     "mlflow.pyfunc",
     "mlflow.store.tracking.sqlalchemy_store",
+    "nextbatch.campaign",
     "nextbatch.flows.iteration",
     "nextbatch.model.diagnosis",
     "nextbatch.tasks.prune",

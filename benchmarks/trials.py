@@ -13,6 +13,8 @@ from benchmarks.peers import PLANNERS
 
 START, BATCH, BUDGET = 5, 4, 100
 PEERS = ("botorch", "baybe")
+SLOW_SEEDS = 20
+"""With the same knowledge the peers take up to ten times as long, so they get fewer seeds."""
 
 
 def campaign(planner, data, name, seed):
@@ -75,12 +77,14 @@ def compare(data, names, seeds, peers):
 def compare_with_knowledge(data, names, seeds, peers):
     rows = []
     for name in names:
-        told = [measure(planner, data, [name], seeds)[0] for planner in ["nextbatch", *peers]]
+        told = [measure("nextbatch", data, [name], seeds)[0]]
+        told += [measure(peer, data, [name], seeds[:SLOW_SEEDS])[0] for peer in peers]
         bare = [measure(peer, data, [name.split("+")[0]], seeds)[0] for peer in peers]
         spent = [f"{mean(trials):.1f} / {ninetieth(trials):.0f}" for trials in told]
         rows.append([name, *spent, *(saving(mean, trials, told[0]) for trials in bare)])
+    told_peers = [f"{peer} with it ({len(seeds[:SLOW_SEEDS])} seeds)" for peer in peers]
     ratios = [f"{peer} without it ÷ nextbatch" for peer in peers]
-    harness.print_table(["Mean / 90th percentile", "nextbatch", *peers, *ratios], rows)
+    harness.print_table(["Mean / 90th percentile", "nextbatch", *told_peers, *ratios], rows)
 
 
 def main():

@@ -10,7 +10,6 @@ def advise(stored: Stored) -> None:
         stored.table,
         stored.model,
         pool=stored.pool,
-        issued=stored.runs.issued.frame(),
         pending=stored.runs.pending.frame(),
         history=stored.runs.history,
         overridden=stored.request.overridden,

@@ -43,6 +43,8 @@ class Aim:
         self.tentative = "too few" in known.values()
         self.spec = _aiming_at(model.spec, [name for name in goals if name not in self.noise])
         self.utility = Utility(model, self.spec, seed=self.spec.seed)
+        if not len(self.utility.runs):
+            raise NoOptimumError("A predicted optimum needs results of this campaign's own.")
         self.name, self.goal = next(iter(self.spec.goals.items()))
         self.spread = self._spread()
         """One standard deviation of the results, in the units of `score`."""

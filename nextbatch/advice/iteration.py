@@ -35,7 +35,6 @@ def advise(
     model: Model | None,
     *,
     pool: pd.DataFrame | None = None,
-    issued: pd.DataFrame | None = None,
     pending: pd.DataFrame | None = None,
     history: Sequence[Mapping[str, Any]] = (),
     overridden: Collection[str] = (),
@@ -43,8 +42,7 @@ def advise(
     """The optimum, what its limits cost, and whether to stop.
 
     `history` holds the `Advice.summary()` of each earlier iteration, and `overridden` the stopping
-    rules that the user has set aside. An `issued` run costs nothing unless it is in `table` or
-    `pending`, since it may have been vetoed.
+    rules that the user has set aside.
     """
     measured = Measured(spec, table)
     best, predicted = measured.best(), _predicted(model, measured, pool)

@@ -75,7 +75,8 @@ class Measured:
         results = results_of(self.spec, self.table, name)
         for age, at in (self.spec.outcomes[name].at or {}).items():
             results = results.take(np.isclose(by_name(self.spec, results.codes)[age], at))
-        return results
+        # A figure that stands on the row of every age is one result, and no repeat of itself.
+        return results.take(np.sort(np.unique(results.run, return_index=True)[1]))
 
     @cached_property
     def feasible(self) -> Flags:

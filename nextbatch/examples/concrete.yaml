@@ -24,8 +24,8 @@ constraints:
   workable: {rule: water_binder >= 0.35, kind: physical}
   curing: {rule: age <= 56, kind: practical}
   carbon: {rule: 0.9 * cement + 0.08 * slag + 0.02 * fly_ash <= 270, kind: economic}
-  # "nextbatch constraints" finds the best mix against bare bounds, and asks for the missing rule.
-  # It is this one: the ingredients, over their densities, must fill a cubic metre.
+  # When "nextbatch constraints" finds the best mix against bare bounds, a rule is missing.
+  # Here it is this one: the ingredients, over their densities, must fill a cubic metre.
   # volume:
   #   rule: 0.95 <= cement / 3150 + slag / 2900 + fly_ash / 2300 + water / 1000
   #     + superplasticizer / 1100 + (coarse_aggregate + fine_aggregate) / 2650 <= 1.02

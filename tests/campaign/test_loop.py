@@ -75,9 +75,10 @@ def test_a_hold_lasts_for_one_batch(young):
 
 
 def test_a_stop_stands_until_it_is_overridden(young, week1, cli):
-    edit(young, "batch:", "stop: {max_runs: 2}\nbatch:")
+    edit(young, "batch:", "stop: {max_runs: 3}\nbatch:")
     young.add(week1(young))
-    stopped = young.run()
+    assert len(young.run().batch) == 1, "the last batch must fit the budget"
+    stopped = young.run(force=True)
     assert stopped.recorded and stopped.batch.empty and stopped.stopped == ["max_runs"]
     assert not young.run().recorded
     assert len(young.run(resume="more money was found").batch) == 2
