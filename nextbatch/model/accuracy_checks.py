@@ -9,7 +9,7 @@ from nextbatch.model.records import OutcomeDiagnostics, Prediction, rmse_of, sha
 from nextbatch.model.validation import HeldOut, rmse_difference
 from nextbatch.model.wording import Subject
 from nextbatch.spec import Finding
-from nextbatch.spec.words import counted
+from nextbatch.spec.words import counted, figure
 
 _MIN_FREEDOM = 3
 _METHODS = {"linear": "a linear model", "forest": "a random forest"}
@@ -117,6 +117,7 @@ def _noise(about: Subject, found: OutcomeDiagnostics) -> Finding:
     if noise.repeatability is None or noise.freedom < _MIN_FREEDOM:
         summary += ", and there are too few repeats to check that."
         return about.finding("noise", None, summary, _MAKE_REPEATS, **figures)
+    typed = figure(noise.repeatability).replace(",", "")
     high, low = noise.repeatability * np.sqrt(noise.freedom / chdtri(noise.freedom, [0.975, 0.025]))
     return about.finding(
         "noise",
@@ -126,7 +127,7 @@ def _noise(about: Subject, found: OutcomeDiagnostics) -> Finding:
         "repeats may be copies or specimens of one run rather than made afresh."
         if noise.inferred > high
         else "The model trusts results more than repeats warrant. Check the repeats that "
-        f'disagree, or set "noise: {noise.repeatability:.3g}" on {about.name}.',
+        f'disagree, or set "noise: {typed}" on {about.name}.',
         **figures,
     )
 
@@ -136,7 +137,7 @@ def _headroom(about: Subject, found: OutcomeDiagnostics, floor: float) -> Findin
     meaning = (
         "more runs or better features can still improve it"
         if rmse > 1.25 * floor
-        else "it is near that floor, and only a more repeatable test can improve it much"
+        else "it has reached that floor, and only a more repeatable test can improve it much"
     )
     return about.finding(
         "headroom",

@@ -72,7 +72,7 @@ def _by_inducing_points(kernel: RecipeKernel, draws: Draws, rows: Rows) -> Condi
     eye = torch.eye(EXACT_ROWS, dtype=torch.float64)
     whiten = _inverse_root(kernel.forward(points, points, draws) + JITTER * eye)
     precision, pull = eye, torch.zeros((), dtype=torch.float64)
-    for chunk in torch.arange(count).split(EXACT_ROWS):
+    for chunk in torch.split(torch.arange(count), EXACT_ROWS):
         part = rows.take(chunk)
         others = embedded(part)
         loads = kernel.forward(others, points, draws) @ whiten

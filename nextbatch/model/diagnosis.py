@@ -36,6 +36,7 @@ from nextbatch.model.validation import (
 )
 from nextbatch.model.wording import Subject
 from nextbatch.spec import Finding, columns
+from nextbatch.spec.recipes import Floats
 from nextbatch.spec.words import counted
 
 LEVELS = (0.5, 0.68, 0.8, 0.9, 0.95, 0.99)
@@ -99,7 +100,7 @@ def _examine(
         scores={method: each.score() for method, each in held_out.items()},
         held_out=_predictions(surrogate, ours) if ours else (),
         coverage=tuple(
-            Coverage(level=level, share=np.mean(np.abs(ours.below - 0.5) <= level / 2))
+            Coverage(level=level, share=float(np.mean(np.abs(ours.below - 0.5) <= level / 2)))
             for level in LEVELS
             if ours
         ),
@@ -140,7 +141,7 @@ def _learning_curve(
     problem, own = surrogate.problem, surrogate.results.source == 0
     folds = folds[: max(FOLDS, len(folds) // 3)]
 
-    def point(used: list[Fold], errors: np.ndarray) -> CurvePoint:
+    def point(used: list[Fold], errors: Floats) -> CurvePoint:
         runs = np.mean([own[fold.train].sum() for fold in used])
         return CurvePoint(runs=runs, rmse=np.sqrt(np.mean(errors**2)))
 

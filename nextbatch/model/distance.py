@@ -22,7 +22,7 @@ class Neighbourhood:
         self._count = max(len(spec.recipe_variables), 1)
         columns = encoding(runs)
         self._low, self._high = columns.amin(0) - _MARGIN, columns.amax(0) + _MARGIN
-        self._runs = columns[:, self._chosen].unique(dim=0)
+        self._runs = torch.unique(columns * self._chosen, dim=0)
         sample = self._runs[:: 1 + len(self._runs) // _SPACING_SAMPLE]
         gaps = torch.cdist(sample, self._runs).topk(min(2, len(self._runs)), largest=False).values
         self._spacing = gaps[:, -1].max()
@@ -31,7 +31,7 @@ class Neighbourhood:
         """The root mean square share of the ranges to the nearest run; and whether the recipe is
         outside what the runs span, or lonelier than the loneliest run."""
         columns = self._encoding(codes)
-        nearest = torch.cdist(columns[:, self._chosen], self._runs).amin(1)
+        nearest = torch.cdist(columns * self._chosen, self._runs).amin(1)
         nearest = nearest.masked_fill(nearest < 1e-6, 0.0)
         outside = ((columns < self._low) | (columns > self._high)).any(1)
         return nearest / self._count**0.5, outside | (nearest > self._spacing + 1e-6)

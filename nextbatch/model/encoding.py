@@ -85,7 +85,7 @@ class Encoding:
             if codes.requires_grad:
                 # Where a feature is undefined, so is its gradient, which would stop a search.
                 codes = codes.clone()
-                codes.register_hook(lambda gradient: gradient.nan_to_num(0.0, 0.0, 0.0))
+                codes.register_hook(lambda slope: slope.nan_to_num(0.0, 0.0, 0.0))  # type: ignore[no-untyped-call]
             values = by_name(self.spec, codes)
             computed = [evaluate(f, values, torch).expand(codes.shape[:-1]) for f in features]
             numbers = torch.cat([numbers, torch.stack(computed, -1).to(codes)], -1)

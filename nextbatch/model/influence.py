@@ -57,7 +57,7 @@ def effects(surrogate: Surrogate) -> tuple[Effect, ...]:
     runs = surrogate.encoding.filled(torch.from_numpy(surrogate.results.own.codes))
     background, found = runs[:: 1 + len(runs) // _BACKGROUND], []
     for j, (name, variable) in enumerate(surrogate.encoding.spec.variables.items()):
-        if variable.choices or len(settings := runs[:, j].unique()) < 2:
+        if variable.choices or len(settings := torch.unique(runs[:, j])) < 2:
             continue
         ends = background.repeat(2, 1, 1)
         ends[:, :, j] = settings.quantile(settings.new_tensor([0.1, 0.9]))[:, None]

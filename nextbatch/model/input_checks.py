@@ -28,14 +28,15 @@ def input_findings(about: Subject, found: OutcomeDiagnostics) -> Iterator[Findin
             if variable.effect:
                 yield _declared_effect(about, found, name, variable.effect)
     if found.ratios:
-        lines = [f'"{ratio.name}: {ratio.formula}"' for ratio in found.ratios]
+        odds = found.ratios[0].odds
+        lines = " or ".join(f'"{ratio.name}: {ratio.formula}"' for ratio in found.ratios)
         yield about.finding(
             "ratios",
             False,
             f"The results favour adding {found.ratios[0].formula} to the model of {about.name}, "
-            f"by {figure(found.ratios[0].odds, 2)} to 1.",
-            f"If it makes physical sense, paste under features in params.yaml: {' or '.join(lines)}.",
-            odds=found.ratios[0].odds,
+            f"by {'over ' * (odds > 1000)}{figure(min(odds, 1000), 2)} to 1.",
+            f"If it makes physical sense, paste under features in params.yaml: {lines}.",
+            odds=odds,
         )
 
 
@@ -44,8 +45,8 @@ def _runs_per_input(about: Subject, found: OutcomeDiagnostics) -> Finding:
     return about.finding(
         "runs_per_input",
         each >= 10,
-        f"{about.name} has {counted(found.recipes, 'recipe')} for {counted(found.inputs, 'input')}: "
-        f"{each:.1f} for each, where 10 to 15 resolve an input.",
+        f"{about.name} has {counted(found.recipes, 'recipe')} for "
+        f"{counted(found.inputs, 'input')}: {each:.1f} for each, where 10 to 15 resolve an input.",
         "Expect wide intervals and undetermined length scales; the model allows for that. "
         "Declaring the ratios that you know to matter saves runs.",
         runs_per_input=each,

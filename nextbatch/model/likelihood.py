@@ -120,7 +120,7 @@ class Likelihood:
     def log_density(self, draws: Draws) -> Tensor:
         covariance, targets = self.covariance(draws)[1], self.targets[..., 0]
         normal = MultivariateNormal(torch.zeros_like(targets), covariance, validate_args=False)
-        density: Tensor = normal.log_prob(targets)
+        density: Tensor = normal.log_prob(targets)  # type: ignore[no-untyped-call]
         return density
 
     def solve(self, covariance: Tensor) -> tuple[Tensor, Tensor]:

@@ -34,7 +34,7 @@ class Model:
         it has too few results), then how far each recipe is from the runs."""
         pieces = [
             self._figures(codes)
-            for codes in torch.from_numpy(to_codes(self.spec, recipes)).split(_PIECE)
+            for codes in torch.split(torch.from_numpy(to_codes(self.spec, recipes)), _PIECE)
         ]
         figures = {key: torch.cat([piece[key] for piece in pieces]).numpy() for key in pieces[0]}
         return pd.DataFrame(figures, index=recipes.index)
@@ -97,7 +97,8 @@ class Model:
         return Neighbourhood(self.spec, torch.from_numpy(results.codes))
 
     def _figures(self, codes: Tensor) -> dict[str, Tensor]:
-        figures, filled = {}, self._lead.encoding.filled(codes)
+        figures: dict[str, Tensor] = {}
+        filled = self._lead.encoding.filled(codes)
         for name, outcome in self.spec.outcomes.items():
             four = (codes.new_full((len(codes),), torch.nan),) * 4
             if name in self.surrogates:

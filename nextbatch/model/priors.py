@@ -123,7 +123,7 @@ class Prior:
 
     def __call__(self, normals: Tensor) -> Draws:
         logs = (normals[..., None, :] @ self._slopes + self._offsets).clamp(*self._limits)
-        return Draws(*logs.exp().split(self._widths, -1))
+        return Draws(*torch.split(logs.exp(), self._widths, -1))
 
 
 def _crowding(shares: Floats) -> Floats:

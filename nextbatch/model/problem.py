@@ -31,5 +31,5 @@ def problems_of(spec: Spec, table: pd.DataFrame) -> dict[str, Problem]:
         if len(results := results_of(spec, table, name)) >= MIN_RESULTS
     }
     if tried := attempts(spec, table):
-        problems[MADE] = Problem(spec, Outcome(), tried)
+        problems[MADE] = Problem(spec, Outcome(at=None), tried)
     return problems

@@ -25,7 +25,7 @@ def result_findings(
         yield _outliers(about, found.held_out)
     if found.noise.freedom:
         yield _repeats_agree(about, found, surrogate)
-    if censored := np.count_nonzero(surrogate.results.own.bound):
+    if censored := int(np.count_nonzero(surrogate.results.own.bound)):
         summary = (
             f"{counted(censored, 'result')} of {about.name}, known only as above or below a value, "
             "entered the model as bounds, and no score counts them."
@@ -56,40 +56,33 @@ def _outliers(about: Subject, held_out: tuple[Prediction, ...]) -> Finding:
 
 
 def _repeats_agree(about: Subject, found: OutcomeDiagnostics, surrogate: Surrogate) -> Finding:
-    """On the working scale, since noise often grows with the result."""
+    """Judged on the working scale, since noise often grows with the result."""
     exact, groups, _ = repeat_groups(about.spec, surrogate.results)
     working = surrogate.from_lab(surrogate.weights.new_tensor(exact.values)).numpy()
     sizes = np.bincount(groups)
     gaps = np.abs(working - (np.bincount(groups, working) / sizes)[groups])
     gaps = gaps / np.sqrt(np.maximum(1 - 1 / sizes, 0.5))[groups]
-    repeated = sizes[groups] > 1
-    usual = _usual_gap(gaps[repeated], found, float(surrogate.noise.median().sqrt()))
-    odd = [
-        *dict.fromkeys(
-            groups[i] for i in np.argsort(-gaps) if gaps[i] > usual * _rare(repeated.sum())
-        )
-    ]
+    repeated = gaps[sizes[groups] > 1]
+    usual = float(surrogate.noise.median().sqrt())
+    if found.noise.freedom >= 8 and (typical := np.median(repeated)):
+        # A few wild repeats inflate the model's noise, and would hide behind it.
+        usual = min(usual, 3 * float(typical))
+    worst_first = np.argsort(-gaps, kind="stable")[: (gaps > usual * _rare(len(repeated))).sum()]
+    odd = [exact.take(groups == group) for group in dict.fromkeys(groups[worst_first])]
     if not odd:
-        summary = f"{about.name} agrees within noise on {counted(int((sizes > 1).sum()), 'repeated recipe')}."
+        recipes = counted(int((sizes > 1).sum()), "repeated recipe")
+        summary = f"{about.name} agrees within noise on {recipes}."
         return about.finding("repeats_agree", True, summary, recipes=0)
     cases = [
-        f"runs {', '.join(exact.run_ids[groups == g][:6])} "
-        f"({figure(exact.values[groups == g].min())} to {about.amount(exact.values[groups == g].max())})"
-        for g in odd
+        f"runs {', '.join(runs.run_ids[:6])} "
+        f"({figure(runs.values.min())} to {about.amount(runs.values.max())})"
+        for runs in odd
     ]
     return about.finding(
         "repeats_agree",
         False,
         f"Identical recipes disagree on {about.name}: {listed(cases, 3)}.",
         f"Something that is not a variable may have differed. {_AMEND}",
-        map(str, exact.run_ids[np.isin(groups, odd)]),
+        [str(run) for runs in odd for run in runs.run_ids],
         recipes=len(odd),
     )
-
-
-def _usual_gap(gaps: np.ndarray, found: OutcomeDiagnostics, inferred: float) -> float:
-    """The model's noise, unless enough repeats show that most agree more closely than that: a
-    few wild repeats inflate the model's noise, and would hide behind it."""
-    if found.noise.freedom < 8 or not np.median(gaps):
-        return inferred
-    return min(inferred, 2 * 1.4826 * float(np.median(gaps)))

@@ -10,7 +10,10 @@ from nextbatch.model.results import Indices, Results
 from nextbatch.spec import Outcome, Record
 from nextbatch.spec.recipes import Floats
 
-BENDS = (0.0, 0.5, -0.5, 1.0, -1.0, 1.5, -1.5, 2.0, -2.0, 2.5, -2.5, 3.0, -3.0)
+BENDS = (
+    0.0,
+    *(side * size for size in (0.5, 1, 1.5, 2, 2.5, 3, 6, 10, 14) for side in (1.0, -1.0)),
+)
 """The choices for `Scale.bend`."""
 _CAUTION = 0.7
 """Runs are chosen to be good, so the prior mean lies this many deviations below their mean."""
@@ -104,6 +107,15 @@ def _declared(outcome: Outcome, values: Floats) -> Scale:
     return Scale(sign=sign)
 
 
+def _log_prior(bends: Floats, shares: Floats) -> Floats:
+    """Strong bends are for results that spread over decades. Elsewhere they would win by turning
+    a few equal results, such as zeros, into a spike."""
+    distinct, size = np.unique(shares), np.abs(bends)
+    middle = np.median(distinct) if len(distinct) >= 10 else 0.5
+    decades = np.where(bends > 0, middle, 1 - middle) < np.exp(-size / 2) / 2
+    return np.where(size <= 3, -(size**2) / 2, np.where(decades, -size, -np.inf))
+
+
 class Scales:
     """The `G` working scales that the evidence chooses among, and `n` results on each."""
 
@@ -118,8 +130,8 @@ class Scales:
         stated = np.isfinite(results.noise).any()
         fixed = outcome.scale or stated or constant or results.bound.all()
         self.bends = np.zeros(len(BENDS)) if fixed else np.array(BENDS)
-        self.log_prior = -(self.bends**2) / 2
         shares, bends = (signed - low) / span, np.where(self.bends == 0, 1e-9, self.bends)[:, None]
+        self.log_prior = _log_prior(self.bends, shares)
         bent = np.log1p(np.expm1(bends) * shares) / bends
         self.centres, self.units = bent.mean(1), np.ones(len(BENDS)) if constant else bent.std(1)
         if outcome.goal in ("maximize", "minimize") and not constant:

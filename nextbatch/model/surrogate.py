@@ -63,9 +63,9 @@ class Surrogate(BoTorchModel):  # type: ignore[misc]
     def skill(self) -> float:
         """The share of the variance that is predicted when each recipe in turn is left out."""
         results, spec = self.results, self.encoding.spec
-        errors = left_out(self.kernel, self.draws, self.rows, torch.from_numpy(results.recipe))
+        missed = left_out(self.kernel, self.draws, self.rows, torch.from_numpy(results.recipe))
         own = results.source == 0
-        errors = errors.numpy()[own]
+        errors = missed.numpy()[own]
         errors = np.where(self.rows.bound.numpy()[own, 0] * errors < 0, 0.0, errors)
         # That results grow with age is no knowledge of recipes, so each age has its own mean.
         ages = results.codes[own, self.encoding.place[spec.age]] if spec.age else own[own]
@@ -80,6 +80,7 @@ class Surrogate(BoTorchModel):  # type: ignore[misc]
     @cached_property
     def learnability(self) -> Learnability:
         recipes = len(self.observed)
+        # Shuffled results seldom reach this skill.
         if recipes >= 8 and self.skill > 0.03 + 11 / (recipes + 8):
             return "learnable"
         enough = recipes >= max(30, 5 * len(self.encoding.spec.recipe_variables))
@@ -89,7 +90,7 @@ class Surrogate(BoTorchModel):  # type: ignore[misc]
         """The mean and variance of the latent response, each `S x n`."""
         piece = max(256, _CELLS // self.conditioned.weights.numel())
         if len(X) > piece:
-            means, variances = zip(*map(self.moments, X.split(piece)), strict=True)
+            means, variances = zip(*map(self.moments, torch.split(X, piece)), strict=True)
             return torch.cat(means, 1), torch.cat(variances, 1)
         points, mean, loads = self._project(X)
         variance = self.kernel.variance(points, self.draws) - loads.square().sum(-1)
@@ -119,7 +120,7 @@ class Surrogate(BoTorchModel):  # type: ignore[misc]
         observation_noise: bool = False,
         posterior_transform: Any = None,
     ) -> Any:
-        """For BoTorch: the normal with the mixture's mean and covariance, at codes `... x q x d`."""
+        """For BoTorch: a normal with the mixture's mean and covariance, at codes `... x q x d`."""
         shape, draws = X.shape[:-1], len(self.weights)
         points, means, loads = self._project(X.flatten(0, -2))
         scaled, basis, loads = (

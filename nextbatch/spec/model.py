@@ -1,8 +1,8 @@
 """The `model` section."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import PositiveFloat
+from pydantic import PositiveFloat, model_validator
 
 from nextbatch.spec.base import AnySpelling, Section
 
@@ -20,3 +20,11 @@ class ModelSettings(Section):
     """The shortest and longest length scale, as multiples of an input's range."""
     related: dict[str, str] = {}
     """Results of related campaigns, by name: files in data/reference."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if not self.inputs:
+            raise ValueError('list at least one input, or write "inputs: auto".')
+        if self.length_scale_bounds[0] > self.length_scale_bounds[1]:
+            raise ValueError("write length_scale_bounds as [shortest, longest].")
+        return self

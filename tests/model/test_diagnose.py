@@ -184,7 +184,7 @@ def test_encodings_are_compared_on_the_same_folds(by_ratio):
 
 def test_a_comparison_that_cannot_be_made_says_why(by_ratio):
     spec, table = by_ratio
-    with pytest.raises(SpecError, match='unknown name "aa". Did you mean "a"'):
+    with pytest.raises(SpecError, match=r'unknown name "aa"\. Did you mean "a"'):
         compare(spec, table, ["current"], ["aa"])
     with pytest.raises(DataError, match="at least 5 results"):
         compare(spec, table[:3], ["current"], ["a"])

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 import torch
 
+from nextbatch.errors import SpecError
 from nextbatch.model import fit
 from nextbatch.model.influence import length_scales
 
@@ -40,6 +41,25 @@ def test_log_scales_straighten_a_power_law(make_spec, make_table):
     figures = fit(spec, table).predict(new)
     assert (figures["y_low"] > 0).all()
     assert np.abs(np.log(figures["y_mean"] / new["y"])).mean() < 0.15
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_an_outcome_that_spans_decades_needs_no_declared_scale(make_spec, make_table, sign):
+    table, new = (make_table(n, n).assign(y=lambda t: sign * 10 ** (6 * t["a"])) for n in (30, 50))
+    figures = fit(make_spec(), table).predict(new)
+    assert np.median(np.abs(figures["y_mean"] / new["y"] - 1)) < 0.3
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"inputs": []}, "at least one input"),
+        ({"length_scale_bounds": [5, 1]}, "shortest, longest"),
+    ],
+)
+def test_unusable_settings_are_refused(make_spec, settings, message):
+    with pytest.raises(SpecError, match=message):
+        make_spec(model=settings)
 
 
 def test_an_undeclared_log_scale_is_found(make_spec, make_table):
