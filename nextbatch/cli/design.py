@@ -80,7 +80,8 @@ def design(
     with working("Laying out the design"), usage():
         region = Region(spec, pairs(hold), here.pool())
         rng = np.random.default_rng(spec.seed if seed is None else seed)
-        plan = make_design(spec, kind, runs, region.sample, rng, existing, options)
+        listed = region.pool is not None
+        plan = make_design(spec, kind, runs, region.sample, rng, existing, options, listed)
     vetoed = set(state.avoid[spec.recipe_variables].itertuples(index=False))
     recipes = enumerate(plan.runs[spec.recipe_variables].itertuples(index=False), 1)
     warned = (f"Run {i} is a recipe that was vetoed." for i, run in recipes if run in vetoed)
