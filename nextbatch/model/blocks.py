@@ -15,11 +15,13 @@ from nextbatch.model.likelihood import SILENT, Rows
 from nextbatch.model.results import Indices
 from nextbatch.spec.recipes import Floats
 
-BLOCK_ROWS = 128
+BLOCK_ROWS = 520
+"""Smaller blocks miss weak effects among many variables, and take them for noise."""
 
 
 def block_count(rows: int) -> int:
-    return math.ceil(rows / BLOCK_ROWS)
+    """Past ten blocks they shrink, to spare memory. The sampler never reads so many rows."""
+    return math.ceil(rows / (BLOCK_ROWS if rows <= 10 * BLOCK_ROWS else BLOCK_ROWS // 4))
 
 
 def in_blocks(sets: Sequence[Rows]) -> tuple[Rows, Tensor]:

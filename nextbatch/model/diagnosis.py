@@ -40,7 +40,7 @@ from nextbatch.spec.recipes import Floats
 from nextbatch.spec.words import counted
 
 LEVELS = (0.5, 0.68, 0.8, 0.9, 0.95, 0.99)
-_PLENTY = 1500
+_PLENTY = 500
 """With more results than this, the scores hardly depend on how the folds are dealt."""
 
 

@@ -13,7 +13,7 @@ _FLAT = 6.0
 """A length scale of this many ranges cannot be told from any longer one."""
 _PROBE = 1.5
 """In standard deviations of the prior, which itself objects by half the square of this."""
-_PROBED_ROWS = 256
+_PROBED_ROWS = 400
 _LOG_BEND = 8.0
 _BACKGROUND = 24
 """Effects are averaged over this many recipes."""

@@ -17,7 +17,7 @@ from nextbatch.model.likelihood import SILENT, Likelihood
 from nextbatch.model.priors import Prior
 from nextbatch.model.problem import Problem
 
-_SAMPLED_ROWS = 4096
+_SAMPLED_ROWS = 2080
 """More results than this no longer sharpen the hyperparameters."""
 _CLIMB_STEP, _WALK_STEP = 0.6, 0.5
 """In standard deviations: of the prior while climbing, and of the posterior while wandering."""
@@ -30,12 +30,12 @@ class Plan(NamedTuple):
     walk: int
 
 
-_PLANS = {24: Plan(16, 6, 10), 100: Plan(16, 9, 16), 400: Plan(8, 12, 14), 1500: Plan(4, 12, 16)}
+_PLANS = {24: Plan(16, 6, 10), 100: Plan(16, 9, 16), 140: Plan(8, 12, 14), 520: Plan(4, 12, 14)}
 
 
 def plan_for(rows: int, share: float = 1.0) -> Plan:
     """With more results, the posterior is narrower and farther from the prior."""
-    plan = next((plan for most, plan in _PLANS.items() if rows <= most), Plan(2, 15, 16))
+    plan = next((plan for most, plan in _PLANS.items() if rows <= most), Plan(2, 12, 14))
     return plan._replace(chains=max(2, round(share * plan.chains)))
 
 

@@ -13,6 +13,7 @@ from torch import Tensor
 from nextbatch.model.conditioning import condition, left_out
 from nextbatch.model.kernel import Points
 from nextbatch.model.predictive import Predictive
+from nextbatch.model.priors import Draws
 from nextbatch.model.problem import Problem
 
 Learnability = Literal["learnable", "unlearnable", "too few"]
@@ -72,9 +73,8 @@ class Surrogate(BoTorchModel):  # type: ignore[misc]
         groups = np.unique(ages, return_inverse=True)[1]
         groups *= groups.max(initial=0) < len(groups) / 3
         targets = self.rows.targets.numpy()[own, 0]
-        total = (
-            (targets - (np.bincount(groups, targets) / np.bincount(groups))[groups]) ** 2
-        ).sum()
+        means = np.bincount(groups, targets) / np.bincount(groups)
+        total = ((targets - means[groups]) ** 2).sum()
         return float(1 - (errors**2).sum() / total) if total > 1e-9 else 0.0
 
     @cached_property
@@ -121,21 +121,14 @@ class Surrogate(BoTorchModel):  # type: ignore[misc]
         posterior_transform: Any = None,
     ) -> Any:
         """For BoTorch: a normal with the mixture's mean and covariance, at codes `... x q x d`."""
-        shape, draws = X.shape[:-1], len(self.weights)
+        shape, eye = X.shape[:-1], torch.eye(X.shape[-2], dtype=X.dtype)
         points, means, loads = self._project(X.flatten(0, -2))
-        scaled, basis, loads = (
-            t.view(draws, -1, shape[-1], t.shape[-1]) for t in (*points[:2], loads)
-        )
-        points, batched = (
-            Points(scaled, basis, None),
-            type(self.draws)(*(d[:, None] for d in self.draws)),
-        )
-        within = self.kernel.forward(points, points, batched) - loads @ loads.mT
-        apart = (means - means.mean(0)).view(draws, -1, shape[-1], 1)
+        parts = (points.scaled, points.basis, loads, (means - means.mean(0))[..., None])
+        scaled, basis, loads, apart = (torch.unflatten(t, 1, (-1, len(eye))) for t in parts)
+        points, draws = Points(scaled, basis, None), Draws(*(d[:, None] for d in self.draws))
+        within = self.kernel.forward(points, points, draws) - loads @ loads.mT
         added = (self.noise.mean() if observation_noise else 0) + 1e-9
-        covariance = (within + apart @ apart.mT).mean(0) + added * torch.eye(
-            shape[-1], dtype=X.dtype
-        )
+        covariance = (within + apart @ apart.mT).mean(0) + added * eye
         normal = MultivariateNormal(means.mean(0).view(shape), covariance.view(*shape, shape[-1]))
         posterior = GPyTorchPosterior(normal)
         return posterior_transform(posterior=posterior, X=X) if posterior_transform else posterior

@@ -152,8 +152,9 @@ def test_one_censored_result_gives_the_truncated_normal(make_spec, make_table):
     assert float(found) == pytest.approx(expected, abs=2e-3)
 
 
-def test_blocks_hold_every_row_once(make_spec, make_table):
-    rows = fit(make_spec(), make_table(301)).surrogates["y"].rows
+def test_blocks_hold_every_row_once(make_spec, make_table, monkeypatch):
+    monkeypatch.setattr("nextbatch.model.blocks.BLOCK_ROWS", 20)
+    rows = fit(make_spec(), make_table(47)).surrogates["y"].rows
     blocks, index = in_blocks([rows])
     assert blocks.targets.shape[2] > 1
     assert torch.equal(in_order(blocks.targets, index)[0], rows.targets)
