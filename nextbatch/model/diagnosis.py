@@ -139,7 +139,7 @@ def _learning_curve(
 ) -> tuple[CurvePoint, ...]:
     """Every point is tested on the same results."""
     problem, own = surrogate.problem, surrogate.results.source == 0
-    folds = folds[: max(FOLDS, len(folds) // 3)]
+    folds = folds[: 2 if len(own) > _PLENTY else max(FOLDS, len(folds) // 3)]
 
     def point(used: list[Fold], errors: Floats) -> CurvePoint:
         runs = np.mean([own[fold.train].sum() for fold in used])
