@@ -77,7 +77,11 @@ class Aim:
             surprises = normals(len(points) + 1, DRAWS, rng)
             member = members(surrogate.weights, DRAWS)
             working[name] = Draws(surrogate, points, member, surprises).at_anchors
-        return self.utility.values(points, working)
+        values = dict(self.utility.values(points, working))
+        for name in working:
+            if limits := self.spec.outcomes[name].limits:
+                values[name] = values[name].clamp(*limits)
+        return values
 
     def _margin(self, limit: Node, values: Values) -> Tensor:
         if not limit.names & self.spec.measured.keys():

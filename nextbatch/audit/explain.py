@@ -46,7 +46,12 @@ def explain(folder: Folder, run_id: str) -> Explanation:
     planned = issued[0][1] if issued else {}
     waiting = run_id in set(state.pending[columns.RUN_ID])
     measured = _measured(spec, planned, results) or ["Pending." if waiting else "No result in use."]
-    told: dict[str, Any] = {"run_id": run_id, "results": results, "measured": measured, "events": events}
+    told: dict[str, Any] = {
+        "run_id": run_id,
+        "results": results,
+        "measured": measured,
+        "events": events,
+    }
     if not issued:
         return Explanation(**told, known=["The lab chose this run; nextbatch did not propose it."])
     batch, summary = issued[0][0], Summary.of(issued[0][0])

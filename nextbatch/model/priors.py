@@ -47,6 +47,8 @@ _KINDS = {
     "descriptors": (1.4, 1.0),
 }
 """Factors on an input's reach and on its size alone. A scientist declares what matters."""
+_FINE = {"noise": 0.15, "reach": 3.6, "signal": 0.55}
+"""Factors for a rival reading of the same results: what looks like noise is fine detail."""
 _LOG_LIMIT, _LOG_BEND_LIMIT = 20.0, 8.0
 
 
@@ -94,6 +96,9 @@ class Prior:
             name: float(factor.loc) * offset + float(factor.scale) * normal
             for (name, factor), normal in zip(_FACTORS.items(), normals, strict=True)
         }
+        shifts = [math.log(_FINE.get(name, 1)) / float(f.scale) for name, f in _FACTORS.items()]
+        self.fine = torch.from_numpy(np.repeat(shifts, [*widths.values()]))
+        """The centre `P` of the normals under the rival reading."""
         kinds = np.log([_KINDS[each.kind] for each in encoding.inputs]) - math.log(count) / 2
         alone = log["relevance"] + log["alone"] + kinds[:, 1:] * offset
         declared = np.array([each.scale is not None for each in encoding.numeric])[:, None]

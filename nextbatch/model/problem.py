@@ -20,6 +20,9 @@ class Problem:
         self.kernel = RecipeKernel(spec.model.kernel)
         self.scales = Scales(outcome, results)
         self.rows = rows_of(results, self.encoding(torch.tensor(results.codes)), self.scales)
+        limited = frozenset().union(*(rule.names for rule in spec.outcome_rules.values()))
+        self.limited = any(spec.outcomes.get(name) is outcome for name in limited)
+        """Whether a constraint sets a limit on the outcome."""
         self.prior = Prior(self.encoding, self.rows.columns, int(results.source.max()) + 1)
 
 

@@ -22,6 +22,8 @@ _SAMPLED_ROWS = 2080
 _CLIMB_STEP, _WALK_STEP = 0.6, 0.5
 """In standard deviations: of the prior while climbing, and of the posterior while wandering."""
 _MOMENTUM = 0.7
+_TWO_READINGS = 100
+"""With more results than this, the usual prior no longer hides fine detail."""
 
 
 class Plan(NamedTuple):
@@ -45,12 +47,26 @@ def sample(problems: Sequence[Problem], plan: Plan) -> tuple[Tensor, Tensor]:
     The problems have one spec and as many sources. Each meets the same random numbers, so its
     draws do not depend on its company.
     """
-    target = _Posterior(problems)
+    usual = _Posterior(problems)
+    place, choice = _draws(usual, problems, plan), usual.choice.flatten()
+    # An optimum tends to lie on a limit, where detail taken for noise misplaces the boundary.
+    # Chains do not cross from one reading to the other, so both are sampled and compared.
+    if rows := [i for i, p in enumerate(problems) if p.limited and len(p.results) <= _TWO_READINGS]:
+        limited = [problems[i] for i in rows]
+        fine = _Posterior(limited, limited[0].prior.fine)
+        other = _draws(fine, limited, plan)
+        better = fine.fit(other) > usual.fit(place)[rows]
+        taken = torch.tensor(rows)[better]
+        place[taken], choice[taken] = other[better], fine.choice.flatten()[better]
+    return place, choice
+
+
+def _draws(target: "_Posterior", problems: Sequence[Problem], plan: Plan) -> Tensor:
     generator = torch.Generator().manual_seed(problems[0].spec.seed)
     shape = (plan.walk + 2, plan.chains // 2, target.prior.size)
     half = torch.randn(shape, generator=generator, dtype=torch.float64)
     start, speed, *kicks = torch.cat([half, -half], 1)  # Mirrored pairs steady the average.
-    place = (0.7 * start).expand(len(problems), -1, -1)
+    place = (target.centre + 0.7 * start).expand(len(problems), -1, -1)
     drift = power = torch.zeros_like(place)
     for step in range(1, plan.climb + 1):
         force = target.force(place, rescale=step % 3 == 0)
@@ -65,11 +81,12 @@ def sample(problems: Sequence[Problem], plan: Plan) -> tuple[Tensor, Tensor]:
         pushed = speed + stride * force
         speed = _MOMENTUM * pushed + math.sqrt(1 - _MOMENTUM**2) * kick
         place = place + stride * (pushed + speed) / 2
-    return place, target.choice.flatten()
+    return place
 
 
 class _Posterior:
-    def __init__(self, problems: Sequence[Problem]) -> None:
+    def __init__(self, problems: Sequence[Problem], centre: Tensor | float = 0.0) -> None:
+        self.centre = centre
         self.prior = Prior.stacked([problem.prior for problem in problems])
         self.choice = torch.zeros(len(problems), 1, 1, 1, 1, dtype=torch.long)
         self._rows, _ = in_blocks([problem.rows.at_most(_SAMPLED_ROWS) for problem in problems])
@@ -85,7 +102,13 @@ class _Posterior:
         (gradient,) = torch.autograd.grad(covariance, place, (weights * weights.mT).sub_(inverse))
         if rescale:
             self._choose_scale(inverse)
-        return gradient / 2 - place.detach()
+        return gradient / 2 - place.detach() + self.centre
+
+    def fit(self, place: Tensor) -> Tensor:
+        """The draws' mean log likelihood of each data set, in the lab's units."""
+        density = self._likelihood.log_density(self.prior(place[:, :, None])).sum(2).mean(1)
+        slopes = self._rows.log_slope.take_along_dim(self.choice, -1)
+        return density + slopes.flatten(1).sum(1)
 
     def _choose_scale(self, inverse: Tensor) -> None:
         """By evidence, with the overall size of the covariance left free to suit each scale."""

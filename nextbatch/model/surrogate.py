@@ -1,5 +1,6 @@
 """The posterior of one outcome: a mixture of Gaussian processes, one for each draw."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any, Literal
 
@@ -93,8 +94,18 @@ class Surrogate(BoTorchModel):  # type: ignore[misc]
             means, variances = zip(*map(self.moments, torch.split(X, piece)), strict=True)
             return torch.cat(means, 1), torch.cat(variances, 1)
         points, mean, loads = self._project(X)
-        variance = self.kernel.variance(points, self.draws) - loads.square().sum(-1)
-        return mean, variance.clamp_min(1e-12)
+        return mean, self._variance(points, loads)
+
+    def against(self, anchors: Tensor) -> Callable[[Tensor], tuple[Tensor, Tensor, Tensor]]:
+        """`moments`, and `covariance` with the anchors, for a third of the work of calling both."""
+        fixed, _, right = self._project(anchors)
+
+        def joint(X: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+            points, mean, left = self._project(X)
+            covariance = self.kernel.forward(points, fixed, self.draws) - left @ right.mT
+            return mean, self._variance(points, left), covariance
+
+        return joint
 
     def covariance(self, X1: Tensor, X2: Tensor) -> Tensor:
         """Of the latent response, `S x n x m`."""
@@ -132,6 +143,9 @@ class Surrogate(BoTorchModel):  # type: ignore[misc]
         normal = MultivariateNormal(means.mean(0).view(shape), covariance.view(*shape, shape[-1]))
         posterior = GPyTorchPosterior(normal)
         return posterior_transform(posterior=posterior, X=X) if posterior_transform else posterior
+
+    def _variance(self, points: Points, loads: Tensor) -> Tensor:
+        return (self.kernel.variance(points, self.draws) - loads.square().sum(-1)).clamp_min(1e-12)
 
     def _project(self, X: Tensor) -> tuple[Points, Tensor, Tensor]:
         anchors, weights, whiten = self.conditioned

@@ -245,7 +245,7 @@ class Exploration(Strategy):
 
     def _prepare(self) -> None:
         given = (Anchored(s, self.pending, True) for s in self.utility.surrogates.values())
-        self._given = [(each, each.loadings(self.reference)) for each in given]
+        self._given = [(each, each.moments(self.reference)[2]) for each in given]
 
     def _log_gain(self, codes: Tensor) -> Tensor:
         removed = codes.new_full((len(codes),), 1e-300)

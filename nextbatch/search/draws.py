@@ -4,6 +4,7 @@
 | M | draws                             | n | other recipes                 |
 """
 
+from collections.abc import Callable
 from typing import Protocol
 
 import numpy as np
@@ -22,6 +23,7 @@ class Posterior(Protocol):
     def noise(self) -> Tensor: ...
     def moments(self, X: Tensor) -> tuple[Tensor, Tensor]: ...
     def covariance(self, X1: Tensor, X2: Tensor) -> Tensor: ...
+    def against(self, anchors: Tensor) -> Callable[[Tensor], tuple[Tensor, Tensor, Tensor]]: ...
 
 
 class Tabulated:
@@ -43,6 +45,9 @@ class Tabulated:
         if rows is None or columns is None:
             return self._posterior.covariance(X1, X2)
         return self._covariance[:, rows[:, None], columns]
+
+    def against(self, anchors: Tensor) -> Callable[[Tensor], tuple[Tensor, Tensor, Tensor]]:
+        return lambda X: (*self.moments(X), self.covariance(X, anchors))
 
     def _rows(self, codes: Tensor) -> Tensor | None:
         rows = [self._places.get(row.tobytes()) for row in codes.numpy()]
@@ -79,17 +84,15 @@ class Anchored:
             nugget = _JITTER + surrogate.noise[:, None, None] * measured
             self.root = torch.linalg.cholesky(surrogate.covariance(anchors, anchors) + nugget * eye)
         self._whiten = torch.linalg.solve_triangular(self.root, eye, upper=False).mT
-
-    def loadings(self, codes: Tensor) -> Tensor:
-        """`S x n x A`: how far each recipe moves with each independent surprise at the anchors."""
-        if not len(self.anchors):
-            return codes.new_zeros(len(self.root), len(codes), 0)
-        return self.surrogate.covariance(codes, self.anchors).matmul(self._whiten)
+        self._joint = surrogate.against(anchors) if len(anchors) else None
 
     def moments(self, codes: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Today's means and the variances that will be left, `S x n`, and the loadings."""
-        means, variances = self.surrogate.moments(codes)
-        loadings = self.loadings(codes)
+        """Today's means and the variances that will be left, `S x n`, and the loadings `S x n x A`:
+        how far each recipe moves with each independent surprise at the anchors."""
+        if self._joint is None:
+            return *self.surrogate.moments(codes), codes.new_zeros(len(self.root), len(codes), 0)
+        means, variances, covariance = self._joint(codes)
+        loadings = covariance @ self._whiten
         return means, (variances - loadings.square().sum(-1)).clamp_min(1e-12), loadings
 
 

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 
 import nextbatch
 from nextbatch import advice
@@ -117,7 +118,8 @@ def test_draws_from_the_model_go_on_from_todays_results():
     )
     predicted = model.predict(pd.DataFrame(codes, columns=["a", "b"]))
     assert (abs(draws.mean(axis=0) - predicted.y_mean) < 0.7 * predicted.y_sd).all()
-    assert draws[:, 0].std() == pytest.approx(predicted.y_sd[0], rel=0.5)
+    exact = model.surrogates["y"].predictive(torch.tensor(codes), torch.zeros(2, dtype=float))
+    assert draws[:, 0].std() == pytest.approx(float(exact.moments()[1][0]), rel=0.5)
     found = advice.simulate(world, target=-3, seeds=3, max_runs=10)
     assert (found.start, found.arms[0].runs.median, found.arms[0].days.median) == (0, 5, 7)
 
