@@ -66,7 +66,7 @@ def _draws(target: "_Posterior", problems: Sequence[Problem], plan: Plan) -> Ten
     shape = (plan.walk + 2, plan.chains // 2, target.prior.size)
     half = torch.randn(shape, generator=generator, dtype=torch.float64)
     start, speed, *kicks = torch.cat([half, -half], 1)  # Mirrored pairs steady the average.
-    place = (target.centre + 0.7 * start).expand(len(problems), -1, -1)
+    place: Tensor = (target.centre + 0.7 * start).expand(len(problems), -1, -1)
     drift = power = torch.zeros_like(place)
     for step in range(1, plan.climb + 1):
         force = target.force(place, rescale=step % 3 == 0)
