@@ -4,7 +4,6 @@ import json
 import os
 import queue
 import shutil
-import signal
 import subprocess
 import sys
 import threading
@@ -95,7 +94,7 @@ def test_a_scheduled_run_picks_up_a_dropped_file_and_announces_the_batch(young, 
             schedule = api.post("/deployments/filter").json()[0]["schedules"][0]["schedule"]
             assert schedule["timezone"] == "Europe/Berlin"
         family = served.children(recursive=True)
-        served.send_signal(signal.SIGINT)
+        served.terminate()
         served.communicate(timeout=120)
     finally:
         if served.poll() is None:
