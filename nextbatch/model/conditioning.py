@@ -38,7 +38,9 @@ def left_out(kernel: RecipeKernel, draws: Draws, rows: Rows, groups: Tensor) -> 
     """Each result's error `n` when its whole group is predicted from the rest of its block."""
     likelihood, index, inverse, weights = _settled(kernel, draws, rows)
     labels = groups[index][..., None]
-    errors = torch.linalg.solve(inverse * (labels == labels.mT), weights)
+    # Not linalg.solve: its batched LU fails or hangs once torch.set_num_threads has been called.
+    root = torch.linalg.cholesky(inverse * (labels == labels.mT))
+    errors = torch.cholesky_solve(weights, root)
     return in_order(errors + likelihood.rows.targets - likelihood.targets, index).mean(0)[:, 0]
 
 

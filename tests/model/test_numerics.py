@@ -1,5 +1,9 @@
 """The arithmetic, against GPyTorch, SciPy and brute force."""
 
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import torch
@@ -168,3 +172,17 @@ def test_inducing_points_come_close_to_exact_inference(make_spec, make_table, mo
     (mean, variance), (near_mean, near_variance) = exact.moments(new), sparse.moments(new)
     assert ((mean - near_mean) / variance.sqrt()).square().mean() < 0.1
     assert 0.95 < (near_variance / variance).median() < 1.5
+
+
+def test_a_few_hundred_results_on_several_threads():
+    script = """
+import numpy, pandas, torch, nextbatch
+torch.set_num_threads(2)
+x = numpy.linspace(0, 1, 300)
+spec = {"variables": {"x": {"min": 0, "max": 1}}, "outcomes": {"y": {}}}
+model = nextbatch.fit(spec, pandas.DataFrame({"x": x, "y": numpy.sin(5 * x)}))
+print(model.surrogates["y"].learnability)
+"""
+    env = {name: value for name, value in os.environ.items() if not name.endswith("_THREADS")}
+    line = [sys.executable, "-c", script]
+    assert subprocess.check_output(line, env=env, text=True, timeout=120) == "learnable\n"
