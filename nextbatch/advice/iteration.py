@@ -13,6 +13,7 @@ from nextbatch.advice.outlook import prospects
 from nextbatch.advice.records import Advice, Limits, Progress, Stop, Sweep
 from nextbatch.advice.stopping import idle_rules, stop_for
 from nextbatch.advice.sweeps import Sweeping
+from nextbatch.advice.words import at_doubtful_bounds
 from nextbatch.errors import InfeasibleError
 from nextbatch.model import MIN_RESULTS, Model
 from nextbatch.spec import Finding, Spec, columns
@@ -103,7 +104,11 @@ def _findings(spec: Spec, predicted: _Predicted, stop: Stop) -> Iterator[Finding
         bare = [bound for bound in limits.bounds if bound.bare]
         for bound in bare:
             yield finding("search_bound", flagged, f"At the optimum, {bound.summary}", bound.action)
-        if not bare:
+        if limits.doubtful_bounds:
+            yield finding(
+                "search_bound", "not assessable", at_doubtful_bounds(limits.doubtful_bounds)
+            )
+        elif not bare:
             yield finding("search_bound", "passed", "No bare search bound holds the optimum back.")
         if limits.constraints:
             yield finding("binding_constraints", "passed", limits.summary)

@@ -110,8 +110,8 @@ def _support(
     )
 
 
-def pressed_bounds(optima: Optima, row: int) -> Iterator[Bound]:
-    """The bounds at which the optimum lies, and from which it could not step back for free."""
+def pressed_bounds(optima: Optima, row: int) -> Iterator[tuple[Bound, bool]]:
+    """The bounds at which the optimum lies, and whether stepping back would surely cost."""
     region, codes = optima.today.region, optima.codes[row]
     grid = region.grid
     shares = grid.shares(region.space.inward(codes[None]))[0]
@@ -121,8 +121,9 @@ def pressed_bounds(optima: Optima, row: int) -> Iterator[Bound]:
         optima.keep(region.snap((codes - move)[None]))
         inside = (codes[j] - optima.codes[:, j]) / move[j] > 0.4
         rows = np.flatnonzero(optima.allowed(optima.today) & inside)
-        if len(rows) and optima.surely_better(row, int(rows[optima.scores[rows].argmax()])):
-            yield _bound(optima.spec, list(optima.spec.variables)[j], upper, codes + move / 100)
+        if len(rows):
+            bound = _bound(optima.spec, list(optima.spec.variables)[j], upper, codes + move / 100)
+            yield bound, optima.surely_better(row, int(rows[optima.scores[rows].argmax()]))
 
 
 def _bound(spec: Spec, name: str, upper: bool, just_past: Floats) -> Bound:

@@ -91,6 +91,8 @@ class Limits(Record):
     """Of the costs. A gain in a blend of goals is given as its worth in the first."""
     optimum: Optimum
     bounds: tuple[Bound, ...]
+    doubtful_bounds: tuple[str, ...] = ()
+    """Variables that are at a bare bound too, but whose effect there is not yet clear."""
     constraints: tuple[Cost, ...]
     sum_of_costs: float
     together: Estimate | None

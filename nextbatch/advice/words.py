@@ -29,3 +29,10 @@ def estimated(estimate: Estimate, unit: str, signed: bool = False) -> str:
     """As in "+4.7 MPa (2.1 to 7.3)"."""
     text = ("+" if signed and estimate.mean >= 0 else "") + amount(estimate.mean, unit)
     return text if estimate.low == estimate.high else f"{text} ({interval(estimate)})"
+
+
+def at_doubtful_bounds(names: Iterable[str]) -> str:
+    return (
+        f"The optimum lies at a bare search bound of {listed(names)}, though the results do not "
+        "yet show that this matters. If a real limit applies there, declare it as a constraint."
+    )

@@ -18,6 +18,7 @@ def constraints(context: typer.Context, outcome: Goal = None, as_json: Json = Fa
     """The optimum, and what each constraint costs."""
     from nextbatch import advice
     from nextbatch.advice.costs import KINDS
+    from nextbatch.advice.words import at_doubtful_bounds
 
     with working("Fitting the model and lifting each constraint"):
         here = campaign(context)
@@ -32,6 +33,8 @@ def constraints(context: typer.Context, outcome: Goal = None, as_json: Json = Fa
     say(limits.optimum.summary)
     for bound in limits.bounds:
         say(f"{bound.summary} {bound.action}".strip(), "yellow" if bound.bare else None)
+    if limits.doubtful_bounds:
+        say(at_doubtful_bounds(limits.doubtful_bounds))
     if limits.constraints:
         say()
         unit = f" ({limits.unit})" if limits.unit else ""

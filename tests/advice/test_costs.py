@@ -193,3 +193,12 @@ def test_an_optimum_past_the_runs_is_beyond_the_data(fitted):
     assert not limits.optimum.beyond_data
     assert limits.constraints[0].beyond_data
     assert "beyond the data" in limits.constraints[0].summary
+
+
+def test_a_bound_whose_effect_is_lost_in_noise_is_still_named(fitted):
+    limits = advice.constraints(fitted(lambda d: 0.1 * d.b - (d.a - 5) ** 2, {}, noise=1.5))
+    at_bound = {n for n in "bc" if limits.optimum.recipe[n] == 10}
+    assert at_bound and at_bound == {
+        *limits.doubtful_bounds,
+        *(b.name for b in limits.bounds if b.bare),
+    }
