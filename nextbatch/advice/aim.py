@@ -7,7 +7,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from nextbatch.advice.words import listed
 from nextbatch.errors import DataError, SpecError, did_you_mean
 from nextbatch.model import Model
 from nextbatch.search import Utility
@@ -18,6 +17,7 @@ from nextbatch.spec import Spec
 from nextbatch.spec.evaluate import evaluate
 from nextbatch.spec.expression import Node
 from nextbatch.spec.recipes import Floats
+from nextbatch.spec.words import listed
 
 DRAWS = 1024
 
@@ -64,7 +64,7 @@ class Aim:
     def limits(self, spec: Spec) -> list[Node]:
         """Each condition on outcomes that must hold, of those that have results enough."""
         judged = (rule for name, rule in spec.outcome_rules.items() if name in self.utility.limits)
-        return [part for rule in judged for part in conjuncts(simplified(rule))]
+        return [part for rule in judged for part in simplified(rule).conjuncts]
 
     def margins(self, limits: Iterable[Node], values: Values) -> list[Tensor]:
         """The room left by each limit, in units of its spread over the runs."""
@@ -109,10 +109,6 @@ class Aim:
             for k in (1.0, 2.0)
         )
         return far / float((further - near).abs().max())
-
-
-def conjuncts(rule: Node) -> list[Node]:
-    return [part for arg in rule.args for part in conjuncts(arg)] if rule.op == "and" else [rule]
 
 
 def _goals(spec: Spec, outcome: str | None) -> list[str]:

@@ -2,19 +2,18 @@
 
 import numpy as np
 
-from nextbatch.advice.aim import conjuncts
 from nextbatch.advice.dials import rule_dials, without
 from nextbatch.advice.measured import Measured
 from nextbatch.advice.optima import NEAR, Case, Optima
 from nextbatch.advice.optimum import describe, predictions, pressed_bounds, todays_optimum
 from nextbatch.advice.ranges import Range, tightest
 from nextbatch.advice.records import Cost, Estimate, Limits
-from nextbatch.advice.words import estimated, listed
+from nextbatch.advice.words import estimated
 from nextbatch.search.rules import simplified
 from nextbatch.spec.evaluate import evaluate
 from nextbatch.spec.expression import Node
 from nextbatch.spec.recipes import by_name
-from nextbatch.spec.words import amount, figure
+from nextbatch.spec.words import amount, figure, listed
 
 KINDS = {
     "physical": "cannot be moved",
@@ -78,7 +77,7 @@ class Lifting:
         if name in spec.outcome_rules:
             judged = name in self.optima.aim.utility.limits
             return "" if judged else "cannot be judged until its outcome has more results"
-        parts = conjuncts(simplified(spec.rules[name]))
+        parts = simplified(spec.rules[name]).conjuncts
         if not any(map(self._defines_recipes, parts)):
             return ""
         hint = "; to price its other parts, make each a constraint of its own" if parts[1:] else ""

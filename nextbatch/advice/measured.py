@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 
 from nextbatch.advice.records import Best, Recipe
-from nextbatch.advice.words import listed, recipe_text
+from nextbatch.advice.words import recipe_text
 from nextbatch.model.repeats import repeatability
 from nextbatch.model.results import Indices, Results, results_of, same_rows
 from nextbatch.spec import Outcome, Spec, columns
 from nextbatch.spec.evaluate import evaluate
 from nextbatch.spec.recipes import Flags, Floats, by_name, feasible, planned, to_codes
-from nextbatch.spec.words import amount, counted, figure
+from nextbatch.spec.words import amount, counted, figure, listed
 
 
 def best_measured(spec: Spec, table: pd.DataFrame) -> list[Best]:
@@ -127,7 +127,7 @@ class Measured:
         confirmed = len(runs) > 1 and self._borne_out(name, runs, order)
         settings = as_recipe(self.spec, self.codes[recipe])
         ids = tuple(map(str, runs.run_ids))
-        shown = listed([*ids[:4], f"{len(ids) - 4} more"] if len(ids) > 5 else ids)
+        shown = listed(ids, 4)
         if goal.formula:
             support = f"computed for run {ids[0]}"
         elif len(runs) == 1:

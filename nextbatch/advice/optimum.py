@@ -9,13 +9,13 @@ from nextbatch.advice.aim import NoOptimumError
 from nextbatch.advice.measured import Measured, as_recipe
 from nextbatch.advice.optima import Optima
 from nextbatch.advice.records import Bound, Estimate, Optimum
-from nextbatch.advice.words import estimated, listed, recipe_text
+from nextbatch.advice.words import estimated, recipe_text
 from nextbatch.model import Model
 from nextbatch.model.predictive import Predictive
 from nextbatch.search.nearness import distances
 from nextbatch.spec import Spec, columns
 from nextbatch.spec.recipes import Floats, checks, to_recipes
-from nextbatch.spec.words import amount
+from nextbatch.spec.words import amount, listed
 
 _SAME_RECIPE = 0.02
 """Runs within this share of the variables' ranges count as runs of the optimum."""

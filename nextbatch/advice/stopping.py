@@ -6,9 +6,9 @@ import numpy as np
 
 from nextbatch.advice.measured import Measured, merit, on_target
 from nextbatch.advice.records import Limits, Progress, Stop, StopCheck
-from nextbatch.advice.words import listed, percent
+from nextbatch.advice.words import percent
 from nextbatch.spec import Spec
-from nextbatch.spec.words import amount, counted, figure
+from nextbatch.spec.words import amount, counted, figure, listed
 
 ADVISED_PATIENCE = 5
 """Without `no_progress`, stopping is advised after this many iterations with no better result."""

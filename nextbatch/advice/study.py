@@ -11,12 +11,12 @@ from scipy.special import stdtrit
 from nextbatch.advice.records import Arm, Estimate, Simulation, Spend
 from nextbatch.advice.replay import Ending, Replay
 from nextbatch.advice.targets import Wanted, target_for
-from nextbatch.advice.words import interval, listed
+from nextbatch.advice.words import interval
 from nextbatch.advice.worlds import Posterior, World
 from nextbatch.errors import DataError, SpecError, did_you_mean
 from nextbatch.spec import Finding, Spec
 from nextbatch.spec.batch import MAX_BATCH, BatchSettings
-from nextbatch.spec.words import amount, counted, figure
+from nextbatch.spec.words import amount, counted, figure, listed
 
 ENOUGH_SEEDS = 15
 MAX_SEEDS, MAX_RUNS, MAX_POLICIES = 1000, 5000, 100

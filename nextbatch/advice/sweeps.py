@@ -10,10 +10,10 @@ from nextbatch.advice.optima import NEAR, THOROUGH, Case, Optima
 from nextbatch.advice.optimum import predictions
 from nextbatch.advice.ranges import tightest
 from nextbatch.advice.records import Estimate, Sweep, SweepPoint
-from nextbatch.advice.words import estimated, listed
+from nextbatch.advice.words import estimated
 from nextbatch.errors import SpecError, did_you_mean
 from nextbatch.spec import Spec
-from nextbatch.spec.words import amount, counted, figure
+from nextbatch.spec.words import amount, counted, figure, listed
 
 MAX_POINTS = 100
 

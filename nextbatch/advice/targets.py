@@ -7,13 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from nextbatch.advice.measured import merit, on_target
-from nextbatch.advice.words import listed
 from nextbatch.advice.worlds import Outcomes
 from nextbatch.errors import DataError, SpecError, did_you_mean
 from nextbatch.spec import Outcome, Spec
 from nextbatch.spec.evaluate import evaluate
 from nextbatch.spec.recipes import Flags, Floats, by_name, feasible, planned
-from nextbatch.spec.words import amount, figure
+from nextbatch.spec.words import amount, figure, listed
 
 SHARE = 0.015
 """Of the space, that meets the default target."""

@@ -4,12 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from nextbatch.advice.records import Estimate
 from nextbatch.spec import Setting
-from nextbatch.spec.words import amount, figure
-
-
-def listed(names: Iterable[str]) -> str:
-    *first, last = names
-    return f"{', '.join(first)} and {last}" if first else last
+from nextbatch.spec.words import amount, figure, listed
 
 
 def recipe_text(recipe: Mapping[str, Setting]) -> str:

@@ -10,7 +10,6 @@ import torch
 
 from nextbatch import lab
 from nextbatch.advice.measured import Measured
-from nextbatch.advice.words import listed
 from nextbatch.errors import DataError
 from nextbatch.model import Model, Surrogate
 from nextbatch.model.results import same_rows
@@ -19,6 +18,7 @@ from nextbatch.search.draws import Draws
 from nextbatch.search.nearness import distinct
 from nextbatch.spec import Spec, SpecLike, columns, load_spec
 from nextbatch.spec.recipes import Floats, planned, to_codes, to_recipes
+from nextbatch.spec.words import listed
 
 Outcomes = dict[str, Floats]
 """The true value of each measured outcome, at its own age, for each of some recipes."""

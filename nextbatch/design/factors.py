@@ -123,12 +123,7 @@ def tidy(amounts: Floats, digits: int = 12) -> Floats:
 
 def conditions(spec: Spec) -> Iterator[Node]:
     """The recipe rules, with each "and" taken apart."""
-    waiting = list(spec.recipe_rules.values())
-    for rule in waiting:
-        if rule.op == "and":
-            waiting.extend(rule.args)
-        else:
-            yield rule
+    return (part for rule in spec.recipe_rules.values() for part in rule.conjuncts)
 
 
 def own_levels(spec: Spec, name: str, fixed: Mapping[str, Any]) -> Floats:

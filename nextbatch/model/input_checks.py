@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from nextbatch.model.records import OutcomeDiagnostics
-from nextbatch.model.wording import Subject, listed
+from nextbatch.model.wording import Subject
 from nextbatch.spec import Finding
-from nextbatch.spec.words import counted, figure
+from nextbatch.spec.words import counted, figure, listed
 
 _CAUSES = "Usually such an input acts through a ratio, or the results are too few to resolve it."
 _SURE = 0.95

@@ -8,9 +8,9 @@ from scipy.special import ndtri
 from nextbatch.model.records import OutcomeDiagnostics, Prediction
 from nextbatch.model.repeats import repeat_groups
 from nextbatch.model.surrogate import Surrogate
-from nextbatch.model.wording import Subject, listed
+from nextbatch.model.wording import Subject
 from nextbatch.spec import Finding
-from nextbatch.spec.words import counted, figure
+from nextbatch.spec.words import counted, figure, listed
 
 _AMEND = (
     'They stay in the model. Check them against the lab book, then use "nextbatch correct" or '

@@ -1,6 +1,6 @@
 """What the checks of one outcome share: its name, its unit and the shape of a finding."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -44,9 +44,3 @@ class Subject:
             figures=figures,
             runs=tuple(dict.fromkeys(runs)),
         )
-
-
-def listed(items: Sequence[str], most: int = 6) -> str:
-    """Such as "a, b and c", or "a, b and 7 more"."""
-    shown = [*items[:most], f"{len(items) - most:,} more"] if len(items) > most + 1 else [*items]
-    return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))

@@ -59,6 +59,11 @@ class Node:
         return 1 + max((arg.depth for arg in self.args), default=0)
 
     @property
+    def conjuncts(self) -> list["Node"]:
+        """The conditions that must all hold, with each "and" taken apart."""
+        return [part for arg in self.args for part in arg.conjuncts] if self.op == "and" else [self]
+
+    @property
     def is_condition(self) -> bool:
         return self.op in (*COMPARISONS, "and", "or", "not")
 

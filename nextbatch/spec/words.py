@@ -1,6 +1,7 @@
 """Figures as a person writes them, for the sentences that every package makes."""
 
 import math
+from collections.abc import Iterable
 
 
 def figure(value: float, digits: int = 3) -> str:
@@ -17,3 +18,10 @@ def amount(value: float, unit: str, digits: int = 3) -> str:
 
 def counted(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def listed(names: Iterable[str], most: int = 6) -> str:
+    """Such as "a, b and c", or "a, b and 7 more"."""
+    items = list(names)
+    shown = [*items[:most], f"{len(items) - most:,} more"] if len(items) > most + 1 else items
+    return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
