@@ -60,7 +60,8 @@ class Campaign:
         return lab.read_state(self.folder, self.spec)
 
     def table(self) -> pd.DataFrame:
-        return ingest.training_table(self.folder, self.spec, self.state())
+        spec = self.spec
+        return ingest.training_table(self.folder, spec, lab.read_state(self.folder, spec))
 
     def pool(self) -> pd.DataFrame | None:
         return stored.read_pool(self.spec, self.folder)

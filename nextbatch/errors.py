@@ -1,5 +1,6 @@
 """Problems that a user can mend. The command line prints their text and exits with status 1."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -31,3 +32,8 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
         return f'Did you mean "{by_case[nearest[0]]}"?'
     names = list(by_case.values())
     return f"Known here: {', '.join(names[:20])}{', ...' if names[20:] else '.'}" if names else ""
+
+
+def without_passwords(text: str) -> str:
+    """A library's message, less the login in any address that it quotes."""
+    return re.sub(r"://[^/@\s]+@", "://", text)

@@ -9,9 +9,9 @@ from nextbatch.advice.records import Best, Recipe
 from nextbatch.advice.words import recipe_text
 from nextbatch.model.repeats import repeatability
 from nextbatch.model.results import Indices, Results, results_of, same_rows
-from nextbatch.spec import Outcome, Spec, columns
+from nextbatch.spec import Outcome, Spec
 from nextbatch.spec.evaluate import evaluate
-from nextbatch.spec.recipes import Flags, Floats, by_name, feasible, planned, to_codes
+from nextbatch.spec.recipes import Flags, Floats, by_name, feasible, own_rows, planned, to_codes
 from nextbatch.spec.words import amount, counted, figure, listed
 
 
@@ -46,10 +46,6 @@ def as_recipe(spec: Spec, codes: Floats) -> Recipe:
         for (name, variable), code in zip(spec.variables.items(), codes, strict=True)
         if name in spec.recipe_variables and np.isfinite(code)
     }
-
-
-def own_rows(table: pd.DataFrame) -> pd.DataFrame:
-    return table[table[columns.SOURCE].fillna("") == ""] if columns.SOURCE in table else table
 
 
 class Measured:

@@ -10,6 +10,7 @@ from nextbatch.design.options import OptionError
 from nextbatch.design.ttest import KNOWN, Sigma, Standard, Units, check_positive
 from nextbatch.errors import DataError, did_you_mean
 from nextbatch.spec import Record, Setting, Spec, columns
+from nextbatch.spec.recipes import own_rows
 from nextbatch.spec.words import amount, counted, figure
 
 if TYPE_CHECKING:
@@ -98,17 +99,13 @@ def compare_recipes(
 def never_varied(spec: Spec, table: "pd.DataFrame") -> dict[str, Setting]:
     """The variables with one setting in every measured run: no number of repeats shows their
     effect."""
-    rows = _own(table).dropna(subset=list(spec.measured), how="all")
+    rows = own_rows(table).dropna(subset=list(spec.measured), how="all")
     settings = {name: rows[name].dropna().drop_duplicates().tolist() for name in spec.variables}
     return {name: seen[0] for name, seen in settings.items() if len(seen) == 1}
 
 
-def _own(table: "pd.DataFrame") -> "pd.DataFrame":
-    return table[table[columns.SOURCE].fillna("") == ""] if columns.SOURCE in table else table
-
-
 def _groups(spec: Spec, table: "pd.DataFrame", outcome: str, ids: Sequence[str]) -> list[Group]:
-    repeats = [_repeats(spec, _own(table), outcome, run_id) for run_id in ids]
+    repeats = [_repeats(spec, own_rows(table), outcome, run_id) for run_id in ids]
     if set(repeats[0][columns.RUN_ID]) & set(repeats[1][columns.RUN_ID]):
         raise DataError(f"{ids[0]} and {ids[1]} are the same recipe. Name runs of two recipes.")
     if spec.age:

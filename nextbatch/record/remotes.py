@@ -1,10 +1,9 @@
 """Keeping in step with the git remote and the DVC remote. Nothing here ever forces."""
 
-import re
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from nextbatch.errors import RecordError
+from nextbatch.errors import RecordError, without_passwords
 from nextbatch.lab.folder import Folder
 from nextbatch.record import history, store, transaction
 from nextbatch.record.git import Git
@@ -134,4 +133,4 @@ def _unstored(folder: Folder) -> list[str]:
 
 def _brief(error: RecordError) -> str:
     """The start of the cause, without any password that an address in it holds."""
-    return re.sub(r"://[^/@\s]+@", "://", " ".join(str(error).splitlines()[:2]))[:300]
+    return without_passwords(" ".join(str(error).splitlines()[:2]))[:300]

@@ -14,7 +14,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
-from nextbatch.errors import RecordError
+from nextbatch.errors import RecordError, without_passwords
 from nextbatch.lab.folder import Folder
 from nextbatch.record import history, store
 
@@ -98,7 +98,7 @@ class Experiment(AbstractContextManager["Experiment"]):
 
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
         if isinstance(error, Exception):
-            cause = re.sub(r"://[^/@\s]+@", "://", str(error))[:200]
+            cause = without_passwords(str(error))[:200]
             raise RecordError(f"MLflow could not be updated: {cause}") from error
 
     def commits(self) -> set[str]:

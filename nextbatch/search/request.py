@@ -14,9 +14,9 @@ from nextbatch.errors import DataError, SpecError, did_you_mean
 from nextbatch.search.conflict import require_compatible_limits
 from nextbatch.search.nearness import SAME, distinct, nearest
 from nextbatch.search.region import Region
-from nextbatch.spec import Setting, Spec, columns
+from nextbatch.spec import Setting, Spec
 from nextbatch.spec.batch import MAX_BATCH
-from nextbatch.spec.recipes import Flags, Floats, to_recipes
+from nextbatch.spec.recipes import Flags, Floats, own_rows, to_recipes
 
 if TYPE_CHECKING:
     from nextbatch.model import Model
@@ -54,10 +54,7 @@ class Situation:
         require_compatible_limits(request.spec)
         self.request, self.model = request, model or _model_of_limits(request)
         self.spec = spec = request.spec
-        table = request.table
-        if columns.SOURCE in table:
-            table = table[table[columns.SOURCE].fillna("") == ""]
-        self.table = table
+        self.table = table = own_rows(request.table)
         """This campaign's own rows."""
         self.shared = [
             j

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from nextbatch.spec import columns
 from nextbatch.spec.campaign import Spec
 from nextbatch.spec.evaluate import TOLERANCE, evaluate
 from nextbatch.spec.expression import Node
@@ -55,6 +56,11 @@ def planned(spec: Spec) -> Floats:
         settings |= outcome.at or {}
     given = [(v, settings.get(name)) for name, v in spec.variables.items()]
     return np.array([np.nan if value is None else v.code(value) for v, value in given])
+
+
+def own_rows(table: pd.DataFrame) -> pd.DataFrame:
+    """The table without the rows of related campaigns."""
+    return table[table[columns.SOURCE].fillna("") == ""] if columns.SOURCE in table else table
 
 
 def by_name(spec: Spec, codes: Any) -> dict[str, Any]:
