@@ -22,7 +22,7 @@ from nextbatch.spec import Finding, Setting, columns
 from nextbatch.spec.load import read_text
 from nextbatch.spec.words import counted
 from nextbatch.tasks.ingest import read_spec
-from nextbatch.tasks.request import IterationRequest, Override, digests
+from nextbatch.tasks.request import IterationRequest, Override, news_in
 
 Say = Callable[[str], None]
 
@@ -96,12 +96,10 @@ def run(folder: Folder, wishes: Wishes, say: Say) -> RunResult:
 def _plan(folder: Folder, wishes: Wishes) -> IterationRequest | str:
     """The next iteration's request, or the reason why there is to be none."""
     spec, batches = read_spec(folder), lab.read_batches(folder)
-    inputs, before = digests(folder, spec), IterationRequest.read(folder)
-    news = [part for part in inputs if inputs[part] != before.inputs.get(part)]
-    latest = batches[-1] if batches else None
+    news, latest = news_in(folder, spec), batches[-1] if batches else None
     stopped, overrides = [], []
     if latest and "stop rules" not in news:
-        stopped, overrides = Summary.of(latest).stopped, before.overrides
+        stopped, overrides = Summary.of(latest).stopped, IterationRequest.read(folder).overrides
     if wishes.resume is not None and stopped:
         if not wishes.resume.strip():
             raise NextbatchError("--resume needs a reason, which is kept in the record.")
@@ -118,7 +116,7 @@ def _plan(folder: Folder, wishes: Wishes) -> IterationRequest | str:
     return IterationRequest(
         iteration=latest.iteration + 1 if latest else 1,
         previous=history.commit_of(folder, latest.iteration) if latest else None,
-        news=news if latest else [],
+        news=news,
         hold=dict(wishes.hold),
         stopped=stopped,
         overrides=overrides,

@@ -40,6 +40,12 @@ class IterationRequest(Record):
         return [rule for override in self.overrides for rule in override.rules]
 
 
+def news_in(folder: Folder, spec: Spec) -> list[str]:
+    """Which inputs have changed since the latest iteration read them."""
+    now, then = digests(folder, spec), IterationRequest.read(folder).inputs
+    return [part for part in then if now[part] != then[part]]
+
+
 def digests(folder: Folder, spec: Spec) -> dict[str, str]:
     """Comments in params.yaml, and its schedule, bear on no decision and are not news."""
     settings = spec.to_dict()

@@ -74,6 +74,10 @@ class Stored:
     def pool(self) -> pd.DataFrame | None:
         return read_pool(self.spec, self.folder)
 
+    @property
+    def has_model(self) -> bool:
+        return _unless_null(self.folder.model) is not None
+
     @cached_property
     def model(self) -> "Model | None":
         return _model(text) if (text := _unless_null(self.folder.model)) else None

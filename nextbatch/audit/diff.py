@@ -7,7 +7,7 @@ import pandas as pd
 
 from nextbatch import lab
 from nextbatch.audit import past
-from nextbatch.audit.publish import settings
+from nextbatch.audit.settings import settings
 from nextbatch.audit.summary import Summary
 from nextbatch.lab import Folder
 from nextbatch.record import environment

@@ -10,7 +10,7 @@ from nextbatch.lab import Folder
 from nextbatch.record import history, remotes
 from nextbatch.spec import Finding, Record, Spec
 from nextbatch.tasks.frames import Rows
-from nextbatch.tasks.request import IterationRequest, digests
+from nextbatch.tasks.request import news_in
 
 
 class Status(Record):
@@ -46,7 +46,6 @@ class Logged(Record):
 def status(folder: Folder, spec: Spec, inbox: list[str]) -> Status:
     state, batches = lab.read_state(folder, spec), lab.read_batches(folder)
     latest = Summary.of(batches[-1]) if batches else None
-    now, then = digests(folder, spec), IterationRequest.read(folder).inputs
     fresh = {finding.check for finding in state.findings}
     earlier = [f for f in latest.failed if f.check not in fresh] if latest else []
     return Status(
@@ -59,7 +58,7 @@ def status(folder: Folder, spec: Spec, inbox: list[str]) -> Status:
         advice=latest.sentences if latest else [],
         stopped=latest.stopped if latest else [],
         findings=[finding for finding in state.findings if finding.verdict == "failed"] + earlier,
-        news=[part for part in then if now[part] != then[part]],
+        news=news_in(folder, spec),
         inbox=inbox,
         backup=remotes.backup(folder),
     )

@@ -62,22 +62,18 @@ def configured_uri(folder: Folder) -> str:
 
 def catch_up(
     folder: Folder, uri: str, entries: Callable[[int], AbstractContextManager[Entry]]
-) -> list[int]:
-    """Log each iteration that the store lacks, and return their numbers.
-
-    When nothing is behind, this does not even import MLflow.
-    """
+) -> None:
+    """Log each iteration that the store lacks. When none is behind, MLflow is not even imported."""
     commits = history.commits(folder)
     if not commits or _bookmark(folder, uri) == commits[max(commits)]:
-        return []
+        return
     with Experiment(folder, uri) as experiment:
         logged = experiment.commits()
-        behind = [number for number, commit in commits.items() if commit not in logged]
-        for number in behind:
-            with entries(number) as entry:
-                experiment.log(entry, step=number)
+        for number, commit in commits.items():
+            if commit not in logged:
+                with entries(number) as entry:
+                    experiment.log(entry, step=number)
     _set_bookmark(folder, uri, commits[max(commits)])
-    return behind
 
 
 class Experiment(AbstractContextManager["Experiment"]):
