@@ -1,5 +1,7 @@
 """Amendments. Each adds to the ledger who, when and why, and leaves the original in it."""
 
+import math
+import re
 from collections.abc import Mapping
 from os import PathLike
 from typing import Any
@@ -8,7 +10,7 @@ import pandas as pd
 
 from nextbatch.errors import DataError, did_you_mean
 from nextbatch.lab.book import Book
-from nextbatch.lab.cells import NOT_MADE, SPOILED, Cell, plain, result, same, text_of
+from nextbatch.lab.cells import NOT_MADE, SPOILED, Cell, failure, same, text_of
 from nextbatch.lab.changes import fresh_id, testing_name
 from nextbatch.lab.fields import locate
 from nextbatch.lab.findings import outside
@@ -22,7 +24,6 @@ from nextbatch.lab.schema import validate
 from nextbatch.lab.table import goal_age
 from nextbatch.spec import Spec, columns
 from nextbatch.spec.batch import MAX_BATCH
-from nextbatch.spec.outcomes import FAILURES
 
 Given = Mapping[str, Cell | None]
 
@@ -38,7 +39,7 @@ def correct(
     age: float | None = None,
     confirm: bool = False,
 ) -> Receipt:
-    """Set results or amounts as made. With no values, bring back a withdrawn or failed run."""
+    """Set results or amounts as made. With no values, bring back a run that was set aside."""
     book = Book(folder, spec)
     run = book.find(run_id)
     given = _read(book, values, confirm)
@@ -112,7 +113,9 @@ def fail(
 ) -> Receipt:
     """`how` is "could not be made", "not made", or "spoiled", which may be said of one test."""
     book = Book(folder, spec)
-    run, how = book.find(run_id), _failure(how)
+    run, how = book.find(run_id), failure(re.sub(r"[-_\s]+", " ", how.strip())) or ""
+    if not how:
+        raise DataError('Say how it failed: "could not be made", "spoiled" or "not made".')
     if how == SPOILED:
         names = _outcomes(book, outcome)
         testing = _testing(book, run, age, dict.fromkeys(names))
@@ -252,6 +255,8 @@ def _testing(book: Book, run: Run, age: float | None, given: Given) -> Testing:
 def _age(book: Book, age: float) -> float:
     if not book.spec.age:
         raise DataError('--age needs an outcome with "at" in params.yaml.')
+    if not math.isfinite(age):
+        raise DataError(f"{age} is not an age.")
     return float(age)
 
 
@@ -271,13 +276,6 @@ def _struck(book: Book, testing: Testing, names: list[str], word: str) -> dict[s
     held = [k for k, cell in testing.values.items() if k in book.fields and is_value(cell)]
     keys = {key: book.fields[key].outcome for key in held if book.fields[key].outcome in names}
     return dict.fromkeys(keys) | {name: word for name in keys.values() if name}
-
-
-def _failure(how: str) -> str:
-    spellings = {plain(word): word for word in (*FAILURES, "unmakeable", "test spoiled")}
-    if plain(how) not in spellings:
-        raise DataError('Say how it failed: "could not be made", "spoiled" or "not made".')
-    return str(result(spellings[plain(how)], "."))
 
 
 def _require_no_results(book: Book, run: Run) -> None:

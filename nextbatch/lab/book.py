@@ -52,11 +52,18 @@ class Book:
         self.disputed: dict[str, None] = {}
         """Runs with two values for one cell, neither correcting the other: a merge does that."""
         self.doubts: dict[str, None] = {}
-        self.size = 0
+        """Earlier files' headings whose unit is not today's."""
         self.twins: Counter[str] = Counter()
+        """How many further ids have been made from each content."""
+        self.aliases: dict[str, str] = {
+            e["also"]: e["run"] for entry in self.entries for e in entry.events if "also" in e
+        }
+        """The run that is meant by an id which another clone may have made for it."""
+        self._size = 0
         self._codes = {name: meanings(o) for name, o in spec.measured.items()}
         self._of_run = {*spec.recipe_variables, *IDS}
-        self._renamed: dict[str, str] = {}
+        headed = {v.column: name for name, v in spec.variables.items() if v.column}
+        self._renamed = {old: name for old, name in headed.items() if old not in self.fields}
         keys = [self._keys(entry.head) for entry in self.entries]
         for entry, known in zip(self.entries, keys, strict=True):
             self._replay(entry, known)
@@ -65,7 +72,7 @@ class Book:
 
     def find(self, run_id: str) -> Run:
         """The run with this id, or with this as the lab's own id."""
-        if run := self.runs.get(run_id):
+        if run := self.runs.get(self.aliases.get(run_id, run_id)):
             return run
         loose = run_id.strip().casefold()
         found = [
@@ -79,8 +86,8 @@ class Book:
 
     def open(self, run: Run, name: str, entry: str = "") -> Testing:
         if name not in run.testings:
-            self.size += 1
-            run.testings[name] = Testing(run=run, name=name, entry=entry, place=self.size)
+            self._size += 1
+            run.testings[name] = Testing(run=run, name=name, entry=entry, place=self._size)
         return run.testings[name]
 
     def holder(self, testing: Testing, key: str) -> Run | Testing:
@@ -155,7 +162,7 @@ class Book:
 
     def settings(self, named: Mapping[str, Any]) -> Values:
         """A stored recipe, under today's names."""
-        today = {self._renamed.get(name, name): cell for name, cell in named.items()}
+        today = {self._renamed.get(name, name): cell for name, cell in named.items()} | {**named}
         read = {n: self._read(n, today[n]) for n in self.spec.variables if n in today}
         return {name: cell for name, cell in read.items() if cell is not None}
 
@@ -191,9 +198,10 @@ class Book:
         as_is = {k for k in keys.values() if k not in self.fields or not self.fields[k].choices}
         as_is -= set(IDS)
         for event in entry.events:
-            run = self.runs.get(event["run"])
+            run_id = self.aliases.get(event["run"], event["run"])
+            run = self.runs.get(run_id)
             if run is None:
-                run = self.runs[event["run"]] = Run(id=event["run"], since=head["time"])
+                run = self.runs[run_id] = Run(id=run_id, since=head["time"])
             run.events.append((head, event))
             self._mark(run, event)
             if "cells" not in event:
@@ -221,7 +229,8 @@ class Book:
             if cell is not None and key not in holder.values:
                 holder.values[key] = cell
                 continue
-            if key not in was and key in self.fields and cell and holder.conflicts({key: cell}):
+            unasked = key not in was and key in self.fields
+            if unasked and cell is not None and holder.conflicts({key: cell}):
                 self.disputed[run.id] = None
             holder.put(key, cell)
 

@@ -50,6 +50,11 @@ def text_of(cell: Any) -> str:
     return f"{cell:.15g}" if isinstance(cell, float) else str(cell)
 
 
+def unmistakable(digits: str) -> str:
+    """1.125 as 1.1250, so that no reader takes the point for a thousands mark."""
+    return digits + "0" if re.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}", digits) else digits
+
+
 def plain(text: str) -> str:
     """What is left of a heading or a unit without case, spacing and punctuation."""
     return re.sub(r"[^\w%#+]|_", "", unicodedata.normalize("NFKC", text).casefold())
@@ -90,12 +95,17 @@ def result(cell: Any, mark: Mark, unit: str = "") -> Cell | None:
     """A number, a bound in the form "<0.5", one of FAILURES, or None for a blank."""
     if isinstance(cell, str):
         text = _tidy(cell)
-        if failure := _FAILURES.get(text.casefold()):
-            return failure
+        if how := failure(text):
+            return how
         if text[:1] in ("<", ">") and text[1:].strip("= "):
             limit = _typed_number(text[1:].lstrip("= "), mark, unit)
             return f"{text[0]}{number(limit, mark):.15g}"
     return number(cell, mark, unit)
+
+
+def failure(text: str) -> str | None:
+    """The one of FAILURES that these words mean."""
+    return _FAILURES.get(text.casefold())
 
 
 def size(cell: Cell | None) -> float:

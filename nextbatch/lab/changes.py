@@ -7,12 +7,13 @@ from collections.abc import Mapping
 from typing import Any
 
 from nextbatch.lab.book import IDS, Book
-from nextbatch.lab.cells import Cell, same, text_of
+from nextbatch.lab.cells import SPOILED, Cell, same, text_of
 from nextbatch.lab.frames import empty_cell
 from nextbatch.lab.ledger import Line
 from nextbatch.lab.report import Report
 from nextbatch.lab.rows import Row
-from nextbatch.lab.runs import EXTRA, WITHDRAWN, Run, Testing, is_value
+from nextbatch.lab.runs import EXTRA, WITHDRAWN, Run, Testing, Values, is_value
+from nextbatch.spec import columns
 
 KINDS = ("corrected", "new", "late", "known", "blank")
 
@@ -21,7 +22,7 @@ def fresh_id(book: Book, prefix: str, content: Mapping[str, Cell]) -> str:
     """An id made from content: two clones give one row the same id, and different rows two."""
     digest = hashlib.sha256(repr(sorted(content.items())).encode(errors="replace")).hexdigest()
     run_id = first = f"{prefix}-{digest[:8]}"
-    while run_id in book.runs:
+    while run_id in book.runs or run_id in book.aliases:
         book.twins[first] += 1
         run_id = f"{first}-{book.twins[first] + 1}"
     return run_id
@@ -70,10 +71,12 @@ class Changes:
         return {kind: counted[kind] for kind in KINDS}
 
     def new_run(self, row: Row, given: str | None = None) -> Run:
-        content = {k: c for k, c in row.values.items() if k in self.book.spec.variables}
         if given is None or given in self.book.runs:
-            given = fresh_id(self.book, given or "R", content | row.results)
+            given = fresh_id(self.book, given or "R", self._content(row))
         return self.book.runs.setdefault(given, Run(id=given))
+
+    def _content(self, row: Row) -> Values:
+        return {k: c for k, c in row.values.items() if k in self.book.spec.variables} | row.results
 
     def write(self, row: Row, run: Run, testing: Testing | None) -> Testing:
         """Record whatever `row` adds to a row of the ledger; with None, to a new one."""
@@ -88,6 +91,8 @@ class Changes:
         if corrected := [key for key in was if key in book.fields and is_value(was[key])]:
             event["event"] = "correction"
             self._note(row, run, given, {key: was[key] for key in corrected})
+        if (run.plan or testing.entry) and row.results and not row.values.keys() & IDS:
+            self._alias(row, given, event)
         measured = any(key in row.results for key in given)
         if measured and run.status == WITHDRAWN:
             if corrected and len(run.testings) == 1:
@@ -105,7 +110,13 @@ class Changes:
         self._kinds[row.place] = min(kind, self._kinds.get(row.place, kind), key=KINDS.index)
         return testing
 
-    def _differences(self, row: Row, testing: Testing) -> tuple[dict[str, Cell], dict[str, Cell]]:
+    def _alias(self, row: Row, given: Values, event: Line) -> None:
+        """A clone that sees this row only as it is now makes another id for the same run."""
+        if given.keys() & (content := self._content(row)):
+            event["also"] = fresh_id(self.book, "R", content)
+            self.book.aliases[event["also"]] = event["run"]
+
+    def _differences(self, row: Row, testing: Testing) -> tuple[Values, Values]:
         """The cells that are news, and the values that they replace."""
         book, run, given, was = self.book, testing.run, {}, {}
         for key, cell in row.values.items():
@@ -113,18 +124,19 @@ class Changes:
             old = holder.values.get(key)
             if old == cell or (key in book.results and cell == run.status):
                 continue
-            if (
-                holder is run
-                and run.plan
-                and same(cell, run.plan.get(key))
-                and not (old and self.revert)
-            ):
-                continue
+            if holder is run and run.plan and same(cell, run.plan.get(key)):
+                if old is None or same(old, cell) or self._is_on_another_row(row, key, old):
+                    continue
+                if not self.revert:
+                    self.outdated |= {row.place} if row.results else set()
+                    continue
             if old is None and holder is run and key in run.plan and self._was_measured(run):
                 old = run.plan[key]
             if old is not None and (alike if key.startswith(EXTRA) else same)(old, cell):
                 continue
-            if holder.has_had(key, cell) and not (self.revert and is_value(old)):
+            if holder.has_had(key, cell) and not (
+                (self.revert and is_value(old)) or self._is_retested(row, testing, key)
+            ):
                 if key in book.fields and is_value(cell):
                     self.outdated.add(row.place)
                 continue
@@ -134,6 +146,22 @@ class Changes:
             if old is not None:
                 was[key] = old
         return given, was
+
+    def _is_on_another_row(self, row: Row, key: str, amount: Cell) -> bool:
+        """An amount as made is often overtyped at one age only."""
+        found = self.report.values
+        ids = found.get(columns.RUN_ID)
+        return ids is not None and amount in found[key][ids == ids[row.place]]
+
+    def _is_retested(self, row: Row, testing: Testing, key: str) -> bool:
+        """Whether a new test replaces one that was set aside. One specimen may read as before."""
+        outcome = self.book.fields[key].outcome if key in self.book.fields else None
+        own = {k: c for k, c in row.results.items() if self.book.results[k] == outcome}
+        return (
+            testing.values.get(outcome or "") in (SPOILED, WITHDRAWN)
+            and not any(is_value(testing.values.get(k)) for k in own)
+            and any(is_value(c) and not testing.has_had(k, c) for k, c in own.items())
+        )
 
     def _was_measured(self, run: Run) -> bool:
         """Until its first result, an amount that differs from the plan corrects nothing."""

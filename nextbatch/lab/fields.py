@@ -14,7 +14,8 @@ from nextbatch.spec import Outcome, Spec, columns
 LAB_ID = "_lab_id"
 _UNIT = re.compile(r"(.+?)\s*(?:\(([^()]*)\)|\[([^\[\]]*)\]|(?:,| /| in) (\S+))\s*", re.DOTALL)
 _SYNONYMS = {"day": "d", "days": "d", "hr": "h", "hrs": "h", "hours": "h", "degc": "c", "oc": "c"}
-_SYNONYMS |= {"percent": "%", "nmm2": "mpa", "minutes": "min", "sec": "s", "kgm-3": "kgm3"}
+_SYNONYMS |= {"percent": "%", "nmm2": "mpa", "minutes": "min", "sec": "s", "hour": "h"}
+_SYNONYMS |= {"minute": "min", "mins": "min", "wk": "week", "weeks": "week", "months": "month"}
 
 
 @dataclass(frozen=True)
@@ -113,9 +114,13 @@ def split_unit(heading: str) -> tuple[str, str]:
     return (parts[1], parts[2] or parts[3] or parts[4] or "") if parts else (heading, "")
 
 
+def plain_unit(unit: str) -> str:
+    return _SYNONYMS.get(plain(unit), plain(unit))
+
+
 def same_unit(one: str, other: str) -> bool:
-    """A character outside ASCII may have been saved as any other, but it may not be missing."""
-    one, other = (_SYNONYMS.get(plain(unit), plain(unit)) for unit in (one, other))
+    """Whatever the spelling. A bare % also stands for wt% and its like."""
+    one, other = plain_unit(one), plain_unit(other)
     return one == other or ("%" in one and "%" in other and "%" in (one, other))
 
 
@@ -131,7 +136,7 @@ def locate(
     doubts: dict[str, str] = {}
     predicted = {f"{key}_{figure}" for key in fields for figure in columns.PREDICTED}
     free = dict(enumerate(headings))
-    for loosen in (str, plain, _without_unit, _ascii_only):
+    for loosen in (str, plain, _without_unit):
         wanted = [one for one in fields.values() if one.key not in places | doubts]
         if not free or not wanted:
             break
@@ -158,24 +163,16 @@ def _without_unit(heading: str) -> str:
     return plain(split_unit(heading)[0])
 
 
-def _ascii_only(heading: str) -> str:
-    """For a heading whose ° or µ was saved in an encoding that cannot be told from another."""
-    skeleton = re.sub(r"[^\x00-\x7f]+", "#", heading)
-    return plain(skeleton) if len(re.findall(r"[A-Za-z]", heading)) > 2 else ""
-
-
 def _doubt(one: Field, headings: list[str], unit_counts: bool) -> str:
     name = one.outcome or one.key
     if len(headings) > 1:
         quoted = " and ".join(f'"{heading}"' for heading in headings)
         return f'{quoted} could each be {name}. Rename one, or name the right one as its "column".'
-    given, expected = split_unit(headings[0])[1], one.unit or split_unit(one.headings[0])[1]
-    stated = split_unit(one.headings[0])[1]
-    if unit_counts and given and expected and not same_unit(given, expected):
-        garbled = _ascii_only(f"unit {given}") == _ascii_only(f"unit {expected}")
-        if not garbled and not (stated and same_unit(given, stated)):
-            return (
-                f'"{headings[0]}" is in {given}, but {name} is in {expected}. Convert the column, '
-                'or, if the two are the same, give this heading as its "column" in params.yaml.'
-            )
+    given, stated = split_unit(headings[0])[1], split_unit(one.headings[0])[1]
+    expected = [unit for unit in (one.unit, stated) if unit]
+    if unit_counts and given and expected and not any(same_unit(given, u) for u in expected):
+        return (
+            f'"{headings[0]}" is in {given}, but {name} is in {expected[0]}. Convert the column, '
+            'or, if the two are the same, give this heading as its "column" in params.yaml.'
+        )
     return ""

@@ -72,7 +72,8 @@ def read_grid(
         sheet, rows = _best_sheet(read_sheets(content, name), name, fields, sheet)
     else:
         _check_size(name, max(content.count(b"\n"), content.count(b"\r")) // 2, 1, max_rows)
-        words = [w for f in fields.values() for w in (*f.headings, *f.choices) if not w.isascii()]
+        known = " ".join(w for f in fields.values() for w in (*f.headings, f.unit, *f.choices))
+        words = {word for word in re.split(r"[\s()\[\]]", known) if not word.isascii()}
         separator, rows = _split(decode(content, name, words), name, fields, max_rows)
         sheet, mark = None, "either" if separator == ";" else mark
     if not any(map(any, rows)):

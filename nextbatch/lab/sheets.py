@@ -16,7 +16,7 @@ import pandas as pd
 from nextbatch.errors import DataError
 from nextbatch.lab.batches import Batch, batch_name
 from nextbatch.lab.book import Book
-from nextbatch.lab.cells import plain, same, text_of
+from nextbatch.lab.cells import plain, same, text_of, unmistakable
 from nextbatch.lab.fields import LAB_ID, Field, fields_of, split_unit
 from nextbatch.lab.files import read_grid
 from nextbatch.lab.folder import Folder
@@ -201,9 +201,9 @@ def _csv(table: list[SheetColumn]) -> bytes:
     """With a byte-order mark only where Excel needs one to read the text."""
 
     def guarded(cell: Any) -> str:
-        return (
-            f"'{cell}" if isinstance(cell, str) and re.match(r"\s*[-+=@]", cell) else text_of(cell)
-        )
+        if not isinstance(cell, str):
+            return unmistakable(text_of(cell))
+        return f"'{cell}" if re.match(r"\s*[-+=@]", cell) else text_of(cell)
 
     text = io.StringIO()
     lines = zip(*([column.heading, *column.cells] for column in table), strict=True)

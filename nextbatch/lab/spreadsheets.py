@@ -4,10 +4,12 @@ import io
 import re
 import warnings
 import zipfile
+from collections.abc import Iterable
 from itertools import chain
 from typing import Any
 
 from nextbatch.errors import DataError
+from nextbatch.lab.cells import unmistakable
 
 MAX_BYTES = 200_000_000
 MAX_CELLS = 30_000_000
@@ -22,19 +24,19 @@ def read_sheets(content: bytes, name: str) -> dict[str, Rows]:
         if content.startswith(b"PK"):
             _check_unpacked(zipfile.ZipFile(io.BytesIO(content)), name)
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        sheets, is_ods = {}, b"opendocument" in content[:100]
-        for title in book.sheet_names:
-            sheet = book.get_sheet_by_name(title, load_merged_cells=not is_ods)
-            sheets[title] = rows = sheet.to_python(skip_empty_area=False)
-            for (top, left), (bottom, _) in () if is_ods else sheet.merged_cell_ranges or ():
-                for row in rows[top + 1 : bottom + 1]:
-                    row[left : left + 1] = rows[top][left : left + 1]
+        merges = b"opendocument" not in content[:100]  # calamine reads none from an .ods file
+        loaded = {t: book.get_sheet_by_name(t, load_merged_cells=merges) for t in book.sheet_names}
+        sheets = {title: sheet.to_python(skip_empty_area=False) for title, sheet in loaded.items()}
     except (CalamineError, zipfile.BadZipFile) as error:
         raise DataError(
             f"{name} cannot be opened as a workbook ({error}). Save it again, without a password."
         ) from error
     if is_xlsx(content):
         _show_percentages(content, sheets)
+    for title, rows in sheets.items() if merges else ():
+        for (top, left), (bottom, _) in loaded[title].merged_cell_ranges or ():
+            for row in rows[top + 1 : bottom + 1]:
+                row[left : left + 1] = rows[top][left : left + 1]
     return sheets
 
 
@@ -55,17 +57,13 @@ def _show_percentages(content: bytes, sheets: dict[str, Rows]) -> None:
 
     with warnings.catch_warnings(action="ignore"):
         for sheet in load_workbook(io.BytesIO(content), read_only=True, data_only=True).worksheets:
-            for cell in chain.from_iterable(sheet.iter_rows()):
+            cells: Iterable[Any] = chain.from_iterable(sheet.iter_rows())
+            for cell in cells:
                 # A quoted or escaped % is only a label, and does not scale the number.
                 shown = re.sub(r'"[^"]*"|\\.', "", cell.number_format or "")
                 if "%" in shown and type(cell.value) in (int, float):
-                    assert cell.row and cell.column
-                    sheets[sheet.title][cell.row - 1][cell.column - 1] = _percent(cell.value)
-
-
-def _percent(share: Any) -> str:
-    """With a fourth decimal where there are three, lest the point pass for a thousands mark."""
-    return re.sub(r"(\.\d{3})$", r"\g<1>0", f"{100 * share:.12g}") + "%"
+                    percent = unmistakable(f"{100 * cell.value:.12g}")
+                    sheets[sheet.title][cell.row - 1][cell.column - 1] = f"{percent}%"
 
 
 def _check_unpacked(archive: zipfile.ZipFile, name: str) -> None:

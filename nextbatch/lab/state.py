@@ -12,7 +12,8 @@ import pandas as pd
 
 from nextbatch.errors import DataError, SpecError
 from nextbatch.lab.book import Book, without_collection
-from nextbatch.lab.cells import UNMAKEABLE, Cell, plain, size
+from nextbatch.lab.cells import UNMAKEABLE, Cell, size
+from nextbatch.lab.fields import plain_unit
 from nextbatch.lab.findings import findings
 from nextbatch.lab.folder import Folder
 from nextbatch.lab.report import Column, listed
@@ -20,7 +21,7 @@ from nextbatch.lab.runs import EXTRA, VETOED, Run, Testing, is_value
 from nextbatch.lab.table import build_table
 from nextbatch.spec import Finding, Spec, columns
 
-_DAYS = {"": 1.0, "d": 1.0, "day": 1.0, "h": 1 / 24, "hour": 1 / 24, "min": 1 / 1440, "week": 7.0}
+_DAYS = {"": 1.0, "d": 1.0, "h": 1 / 24, "min": 1 / 1440, "week": 7.0, "month": 365.25 / 12}
 
 
 def read_state(folder: Folder, spec: Spec, before: int | None = None) -> "State":
@@ -116,10 +117,12 @@ class State:
     def history(self, run_id: str) -> list[dict[str, Any]]:
         """What happened to a run, oldest first: each event with its time, who, reason and file."""
         shown = ("time", "who", "reason", "file", "sheet", "stored")
+        run = self._book.find(run_id)
         return [
             {key: head[key] for key in shown if key in head}
             | {key: value for key, value in event.items() if key not in ("format", "n")}
-            for head, event in self._book.find(run_id).events
+            | {"run": run.id}
+            for head, event in run.events
         ]
 
     @cached_property
@@ -129,13 +132,13 @@ class State:
     @cached_property
     def _retired(self) -> list[str]:
         """The runs made with a category that the spec does not list."""
-        listed = {n: {*v.choices, None} for n, v in self._spec.variables.items() if v.choices}
+        known = {n: {*v.choices, None} for n, v in self._spec.variables.items() if v.choices}
         return [
             run.id
             for run in self._book.runs.values()
             if any(
                 self._book.setting(run, name, testing) not in choices
-                for name, choices in listed.items()
+                for name, choices in known.items()
                 for testing in run.testings.values() or [None]
             )
         ]
@@ -200,7 +203,7 @@ class State:
         """The day on which it was made, or else issued, plus the age or the lab's turnaround."""
         at, days, made = self._spec.outcomes[name].at or {}, [], _made_on(run)
         for age, value in at.items():
-            if factor := _DAYS.get(re.sub(r"(?<=.)s$", "", plain(self._spec.unit(age)))):
+            if factor := _DAYS.get(plain_unit(self._spec.unit(age))):
                 days.append(value * factor)
         if self._spec.lab.turnaround_days and not (days and made):
             days.append(self._spec.lab.turnaround_days)

@@ -4,6 +4,7 @@ import ast
 import keyword
 import math
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -95,8 +96,10 @@ def parse(text: str, scope: Mapping[str, Node], choices: Mapping[str, Sequence[s
 
 
 def _escaped(word: str) -> str:
-    """Python's parser must take `yield` and `lambda` for names, as chemists do."""
-    return f"_{word}" if keyword.iskeyword(word) and word not in ("and", "or", "not") else word
+    """A name as Python's parser reads it: `yield` is a chemist's name, and µ becomes Greek."""
+    if keyword.iskeyword(word) and word not in ("and", "or", "not"):
+        return f"_{word}"
+    return unicodedata.normalize("NFKC", word) if word.isidentifier() else word
 
 
 @dataclass(frozen=True)

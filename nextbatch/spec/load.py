@@ -54,8 +54,9 @@ def to_text(content: bytes, expected: Collection[str] = ()) -> str | None:
     """
 
     def rank(match: CharsetMatch) -> tuple[bool, int, bool]:
-        names, text = match.could_be_from_charset, str(match)
-        return "utf_8" not in names, -sum(word in text for word in expected), "cp1252" not in names
+        names, text = match.could_be_from_charset, str(match).casefold()
+        spelled = sum(word.casefold() in text for word in expected)
+        return "utf_8" not in names, -spelled, "cp1252" not in names
 
     fitting = from_bytes(content, threshold=math.inf, cp_isolation=ENCODINGS.split())
     texts = (str(match) for match in sorted(fitting, key=rank))

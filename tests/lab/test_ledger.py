@@ -36,6 +36,19 @@ def test_two_clones_merge_in_any_order_of_lines(new_bench):
     assert one.finding("two_values") is None and (400, 200, 51) in one.rows()
 
 
+@pytest.mark.parametrize("earlier", ["", "14"])
+def test_a_clone_that_missed_one_saving_of_a_sheet_counts_nothing_twice(new_bench, earlier):
+    sheet = f"{HEAD} / 300,150,40 / 310,150,{{}} / 320,150,42 / 330,150,43"
+    one, other = new_bench(), new_bench()
+    one.add(sheet.format(earlier))
+    (ours,) = one.add(sheet.format(41)).runs
+    theirs = other.add(sheet.format(41)).runs[1]
+    one.folder.ledger.write_text(one.folder.ledger.read_text() + other.folder.ledger.read_text())
+    assert one.rows("strength") == [(40,), (41,), (42,), (43,)] and ours != theirs
+    assert {event["run"] for event in one.state.history(theirs)} == {ours}
+    assert one.add(sheet.format(41) + " / 310,150,41").new == 1 and len(one.rows()) == 5
+
+
 @pytest.mark.parametrize(
     ("damage", "cause"),
     [

@@ -66,6 +66,54 @@ def test_a_spoiled_test_is_awaited_again(bench):
     assert bench.rows("strength") == [(20,), (40,)]
 
 
+def test_a_specimen_of_the_second_test_may_read_as_in_the_spoiled_one(bench):
+    bench.change(outcomes={"strength": {"specimens": ["a", "b", "c"]}})
+    bench.add(spoiled := "run_id,cement,water,a,b,c / m,300,150,20,42,25")
+    bench.amend("fail", "m", "spoiled")
+    assert not bench.add(spoiled).changed
+    assert len(bench.add("run_id,a,b,c / m,47,42,46").summary) == 1
+    assert not bench.add(spoiled).changed and bench.rows("strength") == [(45,)]
+
+
+def test_going_back_to_the_planned_amount_is_named_and_can_be_insisted_on(bench):
+    bench.aged().change(variables={"ash": {"min": 0, "max": 50}}).issue((300, 150), ash=5)
+    sheet = "run_id,ash,age,strength / B001-01,{},7,20 / B001-01,5,28,40"
+    bench.add(sheet.format(0))
+    assert len(bench.add(sheet.format(0), changed="correction").summary) == 1
+    assert "stay so: rows 2" in bench.add(sheet.format(5)).summary[1]
+    assert bench.rows("ash") == [(0,), (0,)]
+    bench.add(sheet.format(5), changed="correction")
+    assert bench.rows("ash") == [(5,), (5,)]
+
+
+def test_the_run_sheet_reads_back_in_a_lab_that_writes_decimal_commas(bench):
+    bench.change(variables={"ash": {"min": 0, "max": 2000}}, lab={"decimal": "comma"})
+    sheet, _ = lab.write_sheets(bench.folder, bench.spec, bench.issue((300, 150), ash=1.125))
+    bench.add(sheet.read_text().replace(",,", ',"40,5",', 1))
+    assert bench.rows("ash", "strength") == [(1.125, 40.5)]
+
+
+def test_a_renamed_variable_follows_in_runs_reported_by_id_alone(bench):
+    bench.issue((300, 150), (310, 150))
+    bench.add("run_id,strength / B001-01,40")
+    spec = bench.spec.to_dict()
+    spec["variables"]["opc"] = spec["variables"].pop("cement") | {"column": "cement"}
+    bench.spec = load_spec(spec)
+    assert bench.rows("opc") == [(300,)] and list(bench.state.pending["opc"]) == [310]
+
+
+@pytest.mark.parametrize(("unit", "day"), [("hrs", "01-02"), ("weeks", "07-16"), ("Days", "01-29")])
+def test_an_age_in_any_unit_says_when_a_result_is_due(bench, unit, day):
+    bench.aged().change(variables={"age": {"values": [28], "unit": unit}}).issue((300, 150))
+    assert list(bench.state.due(date(2030, 1, 1))["due"]) == [f"2030-{day}"]
+
+
+def test_an_age_must_be_a_number(bench):
+    bench.aged().issue((300, 150))
+    with pytest.raises(DataError, match="nan is not an age"):
+        bench.amend("correct", "B001-01", {"strength": 40}, age=float("nan"))
+
+
 def test_amendments_keep_who_when_why_and_the_original(bench):
     sheet = f"{HEAD},operator,lot / a,300,150,40,Cy,007"
     stored = bench.add(sheet).stored

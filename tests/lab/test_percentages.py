@@ -50,3 +50,15 @@ def test_a_workbook_that_hides_the_format_is_read_only_where_there_is_no_doubt(t
     assert list(read_ods(45)["y"]) == [45]
     with pytest.raises(DataError, match="may be shown as 45%"):
         read_ods(0.45)
+
+
+def test_a_merged_cell_is_a_percentage_on_every_row(bench):
+    book = Workbook()
+    for row in (["cement", "water", "ash", "age", "strength"], [300, 150, 0.25, 7, 20]):
+        book.active.append(row)
+    book.active.append([300, 150, None, 28, 40])
+    book.active["C2"].number_format = "0%"
+    book.active.merge_cells("C2:C3")
+    book.save(path := bench.folder.root / "merged.xlsx")
+    bench.aged().change(variables={"ash": {"min": 0, "max": 50, "unit": "%"}}).add(path)
+    assert bench.rows("ash") == [(25,), (25,)]

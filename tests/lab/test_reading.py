@@ -263,3 +263,17 @@ def test_a_category_is_never_taken_for_a_unit_or_a_total(bench):
     bench.change(variables={"cement": {"choices": ["K", "Average"]}, "water": {"choices": ["F"]}})
     path = bench.file("A, b / c, d / e, f / g, h / cement;water / K;F / Average;F")
     assert list(lab.read_recipes(bench.spec, path)["cement"]) == ["K", "Average"]
+
+
+def test_a_heading_in_another_script_is_not_taken_for_its_neighbour(bench):
+    bench.add("cement,water,strength,弹性模量 (MPa),β phase / 300,150,40,30000,7")
+    bench.change(outcomes={"bending": {"column": "抗折强度 (MPa)"}, "alpha": {"column": "α phase"}})
+    assert bench.rows("bending", "alpha") == [(None, None)]
+
+
+@pytest.mark.parametrize("encoding", ["cp850", "mac_roman"])
+def test_a_legacy_encoding_is_told_by_a_unit_or_a_heading_in_capitals(new_bench, encoding):
+    for variable, heading in (({"unit": "°C"}, "heat (°C)"), ({"column": "Wärme"}, "WÄRME")):
+        bench = new_bench().change(variables={"heat": {"min": 0, "max": 60} | variable})
+        bench.add(f"cement,water,{heading},strength\n300,150,20,38".encode(encoding))
+        assert bench.rows("heat") == [(20,)]

@@ -84,6 +84,11 @@ def test_categories_and_python_keywords():
     assert value("yield * 2", **{"yield": 4}) == 8
 
 
+def test_a_name_may_hold_the_micro_sign():
+    name = "size_\N{MICRO SIGN}m"
+    assert parse(f"2 * {name}", {name: Node("name", name=name)}, {}).names == {name}
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
