@@ -1,6 +1,5 @@
 """`design`: lay out experiments before any is run."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,9 +10,7 @@ from nextbatch.cli.output import Json, campaign, pairs, print_json, print_table,
 
 if TYPE_CHECKING:
     from nextbatch.design import Design
-    from nextbatch.lab import State
     from nextbatch.spec import Spec
-    from nextbatch.spec.recipes import Floats
 
 _ALIASES_SHOWN = 12
 _KINDS = (
@@ -52,6 +49,7 @@ def design(
     import numpy as np
 
     from nextbatch.design import KINDS, Options, make_design
+    from nextbatch.design.earlier import noting_vetoes, runs_so_far
     from nextbatch.design.options import kind_named
     from nextbatch.lab.sheets import write_design_sheet
     from nextbatch.search import Region
@@ -76,39 +74,21 @@ def design(
     )
     here = campaign(context)
     spec, state = here.spec, here.state()
-    existing = _taken(spec, state, family) if augment or family != "optimal" else None
+    existing = None
+    if augment or family != "optimal":
+        existing = runs_so_far(spec, family, state.table, state.pending, state.avoid)
     with working("Laying out the design"), usage():
         region = Region(spec, pairs(hold), here.pool())
         rng = np.random.default_rng(spec.seed if seed is None else seed)
         listed = region.pool is not None
         plan = make_design(spec, kind, runs, region.sample, rng, existing, options, listed)
-    vetoed = set(state.avoid[spec.recipe_variables].itertuples(index=False))
-    recipes = enumerate(plan.runs[spec.recipe_variables].itertuples(index=False), 1)
-    warned = (f"Run {i} is a recipe that was vetoed." for i, run in recipes if run in vetoed)
-    plan = replace(plan, notes=(*plan.notes, *warned))
+    plan = noting_vetoes(spec, plan, state.avoid)
     if out:
         write_design_sheet(out, spec, plan.runs)
     if as_json:
         print_json(vars(plan) | {"file": out})
     else:
         _show_design(spec, plan, out)
-
-
-def _taken(spec: "Spec", state: "State", family: str) -> "Floats":
-    """The runs so far. A recipe that failed or was vetoed informs no effect, but it is a place
-    that a space-filling design should keep away from."""
-    import numpy as np
-
-    from nextbatch.spec.columns import MADE, RUN_ID
-    from nextbatch.spec.recipes import to_codes
-
-    runs = state.table.drop_duplicates(RUN_ID)
-    taken = [runs, state.pending[~state.pending[RUN_ID].isin(runs[RUN_ID])]]
-    if family == "filling":
-        taken.append(state.avoid)
-    elif MADE in runs:
-        taken[0] = runs[runs[MADE]]
-    return np.vstack([to_codes(spec, rows) for rows in taken])
 
 
 def _show_design(spec: "Spec", plan: "Design", out: Path | None) -> None:
@@ -125,8 +105,8 @@ def _show_design(spec: "Spec", plan: "Design", out: Path | None) -> None:
     if merit := plan.efficiency:
         say(
             f"For a model of {counted(len(plan.effects), 'term')}: D-efficiency "
-            f"{figure(merit.d)}%, A {figure(merit.a)}%, G {figure(merit.g)}% (100% needs no rules "
-            f"and no squares); average prediction variance {figure(merit.average_variance)} sigma "
+            f"{figure(merit.d)}%, A {figure(merit.a)}%, G {figure(merit.g)}% (rules and squares "
+            f"lower these); average prediction variance {figure(merit.average_variance)} sigma "
             f"squared; {counted(merit.residual_freedom, 'run')} left to measure the noise."
         )
     for note in plan.notes:

@@ -1,6 +1,5 @@
 """`power`: how many runs a difference needs."""
 
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -10,13 +9,10 @@ from nextbatch.cli.options import option, usage
 from nextbatch.cli.output import Json, campaign, pairs, print_json, print_table, say
 
 if TYPE_CHECKING:
-    import pandas as pd
-
-    from nextbatch.design import Sigma, Units
+    from nextbatch.design.basis import Basis
     from nextbatch.design.comparison import Comparison
     from nextbatch.design.groups import GroupPlan
     from nextbatch.design.staged import StagedPlan
-    from nextbatch.spec import Spec
 
 
 def power(
@@ -43,47 +39,39 @@ def power(
 ) -> None:
     """How many runs a difference needs, and what a budget can detect. Needs no campaign."""
     from nextbatch import design as planning
+    from nextbatch.design.basis import Basis
 
     if sum(given is not None for given in (runs, budget, effect, compare)) > 1:
         raise typer.BadParameter("Give only one of --runs, --budget, --effect and --compare.")
     if effect and delta is not None:
         raise typer.BadParameter("With --effect, each factor has its own size: leave out --delta.")
     with usage():
-        standard, units = planning.Standard(alpha, chance, one_sided), planning.Units("", run_cost)
-        known = _Known(sigma, units)
+        standard = planning.Standard(alpha, chance, one_sided)
+        basis = Basis(sigma, planning.Units("", run_cost))
         if compare or outcome or _in_campaign(context.obj):
+            from nextbatch.advice.basis import campaign_basis
+
             here = campaign(context)
             spec, table = here.spec, here.table()
-            known = _from_campaign(spec, table, outcome, known)
-        if (noise := known.sigma) is None:
+            basis = campaign_basis(spec, table, outcome, basis)
+        if (noise := basis.sigma) is None:
             raise typer.BadParameter(
                 "Give --sigma, the standard deviation between repeats of one recipe: there are no "
                 "repeats here to measure it from."
             )
-        if compare and known.outcome:
+        if compare and basis.outcome:
             found = planning.compare_recipes(
-                spec, table, known.outcome, compare, noise, delta, standard
+                spec, table, basis.outcome, compare, noise, delta, standard
             )
             rows = [{"runs": group.runs, "mean": group.mean} for group in found.groups]
-            _show_answer(found, [rows], known, as_json)
+            _show_answer(found, [rows], basis, as_json)
         elif effect:
-            staged = planning.plan_stages(noise, _sizes(effect), standard, known.units)
-            _show_answer(staged, _stage_tables(staged), known, as_json)
+            staged = planning.plan_stages(noise, _sizes(effect), standard, basis.units)
+            _show_answer(staged, _stage_tables(staged), basis, as_json)
         else:
-            runs = runs if budget is None else known.units.affordable(budget)
-            plan = planning.plan_groups(noise, delta, runs, standard, known.units)
-            _show_answer(plan, _group_tables(plan), known, as_json)
-
-
-@dataclass(frozen=True)
-class _Known:
-    """What the options, and then the campaign if there is one, bring to a question of power."""
-
-    sigma: "float | Sigma | None"
-    units: "Units"
-    outcome: str | None = None
-    never_varied: dict[str, float | str] = field(default_factory=dict)
-    notes: tuple[str, ...] = ()
+            runs = runs if budget is None else basis.units.affordable(budget)
+            plan = planning.plan_groups(noise, delta, runs, standard, basis.units)
+            _show_answer(plan, _group_tables(plan), basis, as_json)
 
 
 def _in_campaign(root: Path) -> bool:
@@ -94,45 +82,17 @@ def _in_campaign(root: Path) -> bool:
     return Folder(root).identity.exists()
 
 
-def _from_campaign(
-    spec: "Spec", table: "pd.DataFrame", outcome: str | None, given: _Known
-) -> _Known:
-    from nextbatch.design import Sigma, Units, never_varied
-    from nextbatch.errors import did_you_mean
-    from nextbatch.lab.cells import text_of
-    from nextbatch.model import repeatability
-
-    outcome = outcome or next(n for n in [*spec.goals, *spec.measured] if n in spec.measured)
-    if outcome not in spec.measured:
-        hint = did_you_mean(outcome, spec.measured)
-        raise typer.BadParameter(f'"{outcome}" is not a measured outcome. {hint}')
-    units = Units(spec.unit(outcome), given.units.run_cost or spec.lab.run_cost, spec.lab.currency)
-    sigma: float | Sigma | None = spec.outcomes[outcome].noise
-    measured, notes = repeatability(spec, table, outcome), []
-    # Repeats that agree to the last digit are copies of a row, not a process without noise.
-    if measured and measured[0] > 1e-9 * table[outcome].abs().max():
-        sigma = Sigma.from_repeats(*measured)
-        if given.sigma is not None:
-            notes.append(f"Without --sigma the campaign's own is used. {sigma.words(units.unit)}")
-    if unvaried := never_varied(spec, table):
-        settings = ", ".join(f"{name} ({text_of(value)})" for name, value in unvaried.items())
-        notes.append(f"Never varied, so of unknown effect: {settings}.")
-    return _Known(
-        sigma if given.sigma is None else given.sigma, units, outcome, unvaried, (*notes,)
-    )
-
-
 def _show_answer(
     answer: "GroupPlan | StagedPlan | Comparison",
     tables: list[list[dict[str, Any]]],
-    known: _Known,
+    basis: "Basis",
     as_json: bool,
 ) -> None:
     if as_json:
-        more = {key: getattr(known, key) for key in ("outcome", "never_varied", "notes")}
-        print_json(answer.model_dump() | {"unit": known.units.unit} | more)
+        more = {key: getattr(basis, key) for key in ("outcome", "never_varied", "notes")}
+        print_json(answer.model_dump() | {"unit": basis.units.unit} | more)
         return
-    say(" ".join([answer.summary, *known.notes]))
+    say(" ".join([answer.summary, *basis.notes]))
     for rows in tables:
         keys = [key for key, value in rows[0].items() if value is not None]
         say()

@@ -7,23 +7,22 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from nextbatch.design.basis import Sigma, Units
     from nextbatch.design.comparison import compare_recipes, never_varied
     from nextbatch.design.filling import space_filling
     from nextbatch.design.groups import plan_groups
     from nextbatch.design.options import KINDS, Options
     from nextbatch.design.plan import Design, make_design
-    from nextbatch.design.space import Sampler
     from nextbatch.design.staged import plan_stages
-    from nextbatch.design.ttest import Sigma, Standard, Units
+    from nextbatch.design.ttest import Standard
 
 _HOMES = {
     "KINDS": "options",
     "Design": "plan",
     "Options": "options",
-    "Sampler": "space",
-    "Sigma": "ttest",
+    "Sigma": "basis",
     "Standard": "ttest",
-    "Units": "ttest",
+    "Units": "basis",
     "compare_recipes": "comparison",
     "make_design": "plan",
     "never_varied": "comparison",
@@ -36,7 +35,6 @@ __all__ = [
     "KINDS",
     "Design",
     "Options",
-    "Sampler",
     "Sigma",
     "Standard",
     "Units",

@@ -3,18 +3,16 @@
 import math
 from collections.abc import Sequence
 from statistics import fmean
-from typing import TYPE_CHECKING
 
-from nextbatch.design.groups import check_detectable
+import pandas as pd
+
+from nextbatch.design.basis import Sigma, Units, check_detectable, check_positive
 from nextbatch.design.options import OptionError
-from nextbatch.design.ttest import KNOWN, Sigma, Standard, Units, check_positive
+from nextbatch.design.ttest import KNOWN, Standard
 from nextbatch.errors import DataError, did_you_mean
 from nextbatch.spec import Record, Setting, Spec, columns
 from nextbatch.spec.recipes import own_rows
 from nextbatch.spec.words import amount, counted, figure
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 class Group(Record):
@@ -43,7 +41,7 @@ class Comparison(Record):
 
 def compare_recipes(
     spec: Spec,
-    table: "pd.DataFrame",
+    table: pd.DataFrame,
     outcome: str,
     run_ids: Sequence[str],
     sigma: float | Sigma,
@@ -71,7 +69,7 @@ def compare_recipes(
             f"No difference in {outcome} was found between {first.run_id} and {second.run_id} "
             f"({found}). With {len(first.runs)} and {counted(len(second.runs), 'run')}, only a "
             f"difference of {amount(detectable, unit)} or more could have been detected with "
-            f"power {test.power:.0%}."
+            f"{test.wanted}."
         ]
     needed = None
     if delta:
@@ -96,7 +94,7 @@ def compare_recipes(
     )
 
 
-def never_varied(spec: Spec, table: "pd.DataFrame") -> dict[str, Setting]:
+def never_varied(spec: Spec, table: pd.DataFrame) -> dict[str, Setting]:
     """The variables with one setting in every measured run: no number of repeats shows their
     effect."""
     rows = own_rows(table).dropna(subset=list(spec.measured), how="all")
@@ -104,7 +102,7 @@ def never_varied(spec: Spec, table: "pd.DataFrame") -> dict[str, Setting]:
     return {name: seen[0] for name, seen in settings.items() if len(seen) == 1}
 
 
-def _groups(spec: Spec, table: "pd.DataFrame", outcome: str, ids: Sequence[str]) -> list[Group]:
+def _groups(spec: Spec, table: pd.DataFrame, outcome: str, ids: Sequence[str]) -> list[Group]:
     repeats = [_repeats(spec, own_rows(table), outcome, run_id) for run_id in ids]
     if set(repeats[0][columns.RUN_ID]) & set(repeats[1][columns.RUN_ID]):
         raise DataError(f"{ids[0]} and {ids[1]} are the same recipe. Name runs of two recipes.")
@@ -126,7 +124,7 @@ def _groups(spec: Spec, table: "pd.DataFrame", outcome: str, ids: Sequence[str])
     ]
 
 
-def _repeats(spec: Spec, table: "pd.DataFrame", outcome: str, run_id: str) -> "pd.DataFrame":
+def _repeats(spec: Spec, table: pd.DataFrame, outcome: str, run_id: str) -> pd.DataFrame:
     """The measured rows of the recipe that `run_id` was made to."""
     recipes = table[spec.recipe_variables]
     named = recipes[table[columns.RUN_ID] == run_id]

@@ -135,6 +135,10 @@ class Effects:
             matrix *= columns[places]
         return np.asarray(matrix.T)
 
+    def defined(self, codes: Floats) -> Floats:
+        """The recipes for which each feature among the effects has a value."""
+        return np.asarray(codes[np.isfinite(self(codes)).all(axis=1)])
+
     def _bases(self) -> dict[str, list[str]]:
         bases = {name: [name] for name in self._ranges}
         for factor in self._space.factors:
@@ -148,7 +152,8 @@ class Effects:
 
     def _feature(self, name: str, codes: Floats) -> Floats:
         values = by_name(self._space.spec, codes) | self._space.fixed
-        return np.asarray(evaluate(self._space.spec.formulas[name], values), dtype=float)
+        found = evaluate(self._space.spec.formulas[name], values)
+        return np.where(np.isfinite(found), found, np.nan)  # Sums of infinities would warn.
 
 
 def independent(matrix: Floats) -> Flags:

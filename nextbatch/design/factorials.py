@@ -1,17 +1,14 @@
-"""Factorial and response-surface designs, from pyDOE, on the factors' own levels."""
+"""Factorial designs, from pyDOE, on the factors' own levels."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
 
 import numpy as np
 
-from nextbatch.design.factors import Factor
-from nextbatch.design.layout import Layout
+from nextbatch.design.layout import Layout, studied
 from nextbatch.design.options import OptionError, Options, check_size
 from nextbatch.design.space import Space
-from nextbatch.errors import did_you_mean
 from nextbatch.spec.recipes import Floats
 
 _ROMAN = {3: "III", 4: "IV", 5: "V", 6: "VI", 7: "VII", 8: "VIII"}
@@ -65,12 +62,12 @@ def fractional_factorial(space: Space, n: int | None, options: Options) -> Layou
     if n and not options.resolution:
         size = min(2 ** (n.bit_length() - 1), 2**k)
         check_size("fractional_factorial", 2 ** k.bit_length(), n)
-        resolution = next(r for r in (5, 4, 3) if _fewest(k, r) <= size and _fits(k, r, size))
+        resolution = next(r for r in (5, 4, 3) if fewest_runs(k, r) <= size and _fits(k, r, size))
         signs = fracfact_by_res(k, resolution)
         signs = np.tile(signs, (size // len(signs), 1))
     else:
         resolution = min(options.resolution or 4, k + 1)
-        check_size("fractional_factorial", _fewest(k, resolution), n)
+        check_size("fractional_factorial", fewest_runs(k, resolution), n)
         signs = fracfact_by_res(k, resolution)
         check_size("fractional_factorial", len(signs), n)
     signs, resolution = _least_aberration(signs)
@@ -82,7 +79,7 @@ def fractional_factorial(space: Space, n: int | None, options: Options) -> Layou
     return _factorial(space, np.where(signs < 0, ends[:, 0], ends[:, 1]), note)
 
 
-def _fewest(k: int, resolution: int) -> int:
+def fewest_runs(k: int, resolution: int) -> int:
     """Rao's (1947) bound on the runs of any design with this resolution."""
     half, odd = divmod(resolution - 1, 2)
     return sum(math.comb(k, i) for i in range(half + 1)) + odd * math.comb(k - 1, half)
@@ -134,56 +131,6 @@ def plackett_burman(space: Space, n: int | None, options: Options) -> Layout:
     return _factorial(space, np.where(signs < 0, ends[:, 0], ends[:, 1]))
 
 
-def central_composite(space: Space, n: int | None, options: Options) -> Layout:
-    """Corners of resolution V or more, and axial points: rotatable, unless on the faces."""
-    from pydoe import ff2n, fracfact_by_res, star
-
-    curved = _curved(space, options, "central_composite", least=2)
-    k, form = len(curved), options.form or "circumscribed"
-    check_size("central_composite", _fewest(k, 5), None)
-    corners = ff2n(k) if k < 5 else fracfact_by_res(k, 5)
-    alpha = 1.0 if form == "faced" else len(corners) ** 0.25
-    coded = np.vstack([corners, alpha * star(k)[0]])
-    outside = np.array([form == "circumscribed" and f.name in options.at for f in curved])
-    notes = []
-    if form == "circumscribed" and not outside.all():
-        notes.append(
-            "No run may pass a bound, so the axial points lie on the bounds and the corners "
-            'inside. To place the corners yourself, give their levels with "at".'
-        )
-    points = ["corner"] * len(corners) + ["axial"] * (2 * k)
-    return _surface(space, curved, coded / np.where(outside, 1, alpha), points, options, notes)
-
-
-def box_behnken(space: Space, n: int | None, options: Options) -> Layout:
-    from pydoe import bbdesign
-
-    curved = _curved(space, options, "box_behnken", least=3)
-    check_size("box_behnken", 2 * len(curved) * (len(curved) - 1), None)
-    coded = bbdesign(len(curved), center=0)
-    return _surface(space, curved, coded, ["edge"] * len(coded), options, [])
-
-
-def studied(space: Space, options: Options) -> list[Factor]:
-    """The factors, each within the levels that `options.at` gives it."""
-    names = [factor.name for factor in space.factors]
-    for name in options.at.keys() - names:
-        raise OptionError(f'"{name}" is not varied by this design. {did_you_mean(name, names)}')
-    return [
-        replace(f, levels=_given(f, options)) if f.name in options.at else f for f in space.factors
-    ]
-
-
-def _given(factor: Factor, options: Options) -> Floats:
-    try:
-        levels = np.unique([factor.variable.code(level) for level in options.at[factor.name]])
-    except ValueError as error:
-        raise OptionError(f"The levels of {factor.name}: {error}") from None
-    if len(levels) < 2 or not np.isfinite(levels).all():
-        raise OptionError(f"Give {factor.name} two levels or more, or hold it.")
-    return levels
-
-
 def _levels(space: Space, options: Options, default: int) -> list[Floats]:
     """Every category and given level; every listed value too, unless `levels` says otherwise."""
     return [
@@ -210,51 +157,3 @@ def _factorial(space: Space, settings: Floats, *notes: str) -> Layout:
     codes = space.blank(len(settings))
     codes[:, space.columns] = settings
     return Layout(codes, ("factorial",) * len(codes), notes)
-
-
-def _curved(space: Space, options: Options, kind: str, least: int) -> list[Factor]:
-    pairs = zip(space.factors, studied(space, options), strict=True)
-    curved = [narrowed for factor, narrowed in pairs if factor.has_middle]
-    if len(curved) < least:
-        raise OptionError(
-            f"{kind} needs {least} amounts that can take three levels or more, and there are "
-            f"{len(curved)}. Use full_factorial with 3 levels, or i_optimal."
-        )
-    return curved
-
-
-def _surface(
-    space: Space,
-    curved: Sequence[Factor],
-    coded: Floats,
-    points: list[str],
-    options: Options,
-    notes: list[str],
-) -> Layout:
-    codes, whole = space.blank(len(coded)), {f.name: f for f in space.factors}
-    moved = []
-    for factor, column in zip(curved, coded.T, strict=True):
-        wanted, own = factor.amounts(column), whole[factor.name]
-        # A point beyond a bound stays there, to be refused: clipping would hide a changed design.
-        beyond = np.abs(own.coded(wanted)) > 1 + 1e-9
-        codes[:, factor.column] = np.where(beyond, wanted, own.nearest(wanted))
-        if np.abs(factor.coded(codes[:, factor.column]) - column).max() > 0.05:
-            moved.append(factor.name)
-    if moved:
-        notes.append(f"The levels of {', '.join(moved)} are moved to settings that can be made.")
-    flat = [f for f in studied(space, options) if not whole[f.name].has_middle]
-    return crossed(Layout(codes, tuple(points), tuple(notes)), flat)
-
-
-def crossed(layout: Layout, factors: Sequence[Factor]) -> Layout:
-    """The whole of `layout` at each category, and each end of the amounts, among `factors`."""
-    if not factors:
-        return layout
-    levels = [f.levels if f.unordered else f.levels[[0, -1]] for f in factors]
-    copies = math.prod(map(len, levels))
-    check_size("crossed", copies * len(layout.codes), None)
-    codes = np.tile(layout.codes, (copies, 1))
-    settings = np.repeat(list(product(*levels)), len(layout.codes), axis=0)
-    codes[:, [f.column for f in factors]] = settings
-    note = f"It is made {copies} times, to cover {', '.join(f.name for f in factors)}."
-    return Layout(codes, layout.points * copies, (*layout.notes, note))

@@ -13,7 +13,8 @@ import numpy as np
 from nextbatch.spec import Spec, Variable
 from nextbatch.spec.evaluate import evaluate
 from nextbatch.spec.expression import Node
-from nextbatch.spec.recipes import Floats
+from nextbatch.spec.linear import difference, linear_form
+from nextbatch.spec.recipes import Floats, decided
 
 _LEVELS = 2000
 """A range is cut into at least this many round amounts, unless its step is coarser."""
@@ -76,9 +77,18 @@ class Mixture:
         return [part.column for part in self.parts]
 
     @property
+    def bounds(self) -> Floats:
+        """Each part's least and greatest level, `2 x q`."""
+        return np.array([part.levels[[0, -1]] for part in self.parts]).T
+
+    @property
+    def steps(self) -> Floats:
+        return np.array([np.median(np.diff(part.levels)) for part in self.parts])
+
+    @property
     def floor(self) -> Floats:
         """Each part's least amount, given that the others have a greatest."""
-        low, high = np.array([part.levels[[0, -1]] for part in self.parts]).T
+        low, high = self.bounds
         return np.asarray(np.maximum(low, high + (self.total - high @ self.weights) / self.weights))
 
     def amounts(self, shares: Floats) -> Floats:
@@ -90,8 +100,7 @@ class Mixture:
 
     def rounded(self, wanted: Floats) -> Floats:
         """Amounts `n x q` on their steps that keep the total, by the largest remainder method."""
-        low, high = np.array([part.levels[[0, -1]] for part in self.parts]).T
-        step = np.array([np.median(np.diff(part.levels)) for part in self.parts])
+        (low, high), step = self.bounds, self.steps
         exact = np.array([not (p.variable.step or p.variable.values) for p in self.parts])
         amounts = self._nearest(wanted)
         # A part that is meant to be absent, or at a bound, is the last to take up a remainder.
@@ -117,13 +126,14 @@ class Mixture:
 
 
 def tidy(amounts: Floats, digits: int = 12) -> Floats:
+    """To `digits` significant digits, so that three steps of 0.1 are 0.3."""
     scale = 10.0 ** (digits - 1 - np.floor(np.log10(np.abs(amounts) + 1e-200)))
     return np.asarray(np.rint(amounts * scale) / scale)
 
 
 def conditions(spec: Spec) -> Iterator[Node]:
-    """The recipe rules, with each "and" taken apart."""
-    return (part for rule in spec.recipe_rules.values() for part in rule.conjuncts)
+    """What the recipe alone must meet, with each "and" taken apart."""
+    return (part for rule in decided(spec).values() for part in rule.conjuncts)
 
 
 def own_levels(spec: Spec, name: str, fixed: Mapping[str, Any]) -> Floats:
@@ -154,23 +164,16 @@ def _settings(variable: Variable) -> Floats:
     return np.unique(tidy(amounts)) + 0.0
 
 
-def plane(rule: Node, factors: Sequence[Factor], fixed: Mapping[str, Any]) -> Floats | None:
+def plane(
+    spec: Spec, rule: Node, factors: Sequence[Factor], fixed: Mapping[str, Any]
+) -> Floats | None:
     """The slopes and then the constant of a comparison's left side less its right, if that is
     linear in `factors` and names no other variable but the `fixed`."""
-    numeric = {f.name for f in factors if not f.unordered}
-    if rule.op not in ("<", "<=", "==", ">=", ">") or not rule.names <= numeric | fixed.keys():
+    known = {factor.name for factor in factors} | fixed.keys()
+    if rule.op not in ("<", "<=", "==", ">=", ">") or not rule.names <= known:
         return None
-    size = np.array([np.abs(f.levels).max() for f in factors])
-    probes = np.random.default_rng(0).random((16, len(size)))
-    points = np.vstack([np.eye(len(size)), 0 * size, probes * (probes > 0.1)]) * size
-    values = {**fixed, **{f.name: points[:, j] for j, f in enumerate(factors)}}
-    with np.errstate(all="ignore"):
-        left, right = (1.0 * evaluate(side, values) for side in rule.args)
-        gaps = left - right + np.zeros(len(points))
-        constant = gaps[len(size)]
-        slopes = (gaps[: len(size)] - constant) / size
-        straight = np.abs(points @ slopes + constant - gaps).max() <= 1e-9 * np.abs(gaps).max()
-    return tidy(np.append(slopes, constant)) if straight and np.isfinite(gaps).all() else None
+    form = linear_form(spec, difference(rule), fixed)
+    return None if form is None else tidy(form[[*(factor.column for factor in factors), -1]])
 
 
 def find_mixtures(spec: Spec, factors: Sequence[Factor], fixed: Mapping[str, Any]) -> list[Mixture]:
@@ -181,7 +184,7 @@ def find_mixtures(spec: Spec, factors: Sequence[Factor], fixed: Mapping[str, Any
         taken = any(part.column in other.columns for part in parts for other in found)
         if rule.op != "==" or len(parts) < 2 or taken:
             continue
-        if (form := plane(rule, parts, fixed)) is not None:
+        if (form := plane(spec, rule, parts, fixed)) is not None:
             form = form * np.sign(form[0])
             if (form[:-1] > 0).all() and form[-1] < 0:
                 found.append(Mixture(parts, form[:-1], float(-form[-1])))

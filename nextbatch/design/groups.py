@@ -2,20 +2,11 @@
 
 import math
 
+from nextbatch.design.basis import Sigma, Units, check_detectable, check_positive
 from nextbatch.design.options import OptionError
-from nextbatch.design.ttest import (
-    MAX_RUNS,
-    Sigma,
-    Standard,
-    Units,
-    check_positive,
-    percent,
-)
+from nextbatch.design.ttest import MAX_RUNS, Standard
 from nextbatch.spec import Record
 from nextbatch.spec.words import amount, figure
-
-SMALLEST_EFFECT = 1e-3
-"""In sigmas. Detecting this takes tens of millions of runs."""
 
 
 class Size(Record):
@@ -93,14 +84,6 @@ def plan_groups(
     return plan.model_copy(update={"summary": _summary(plan, test, units)})
 
 
-def check_detectable(delta: float, sigma: float) -> None:
-    if delta < SMALLEST_EFFECT * sigma:
-        raise OptionError(
-            f"A difference of {delta:g} is under a thousandth of sigma ({sigma:g}), and would take "
-            "millions of runs. Check that both are in the same unit."
-        )
-
-
 def _size(delta: float, sigma: float, test: Standard, units: Units) -> Size:
     n = test.group_size(delta / sigma)
     return Size(delta=delta, sigma=sigma, n_per_group=n, total_runs=2 * n, cost=units.cost(2 * n))
@@ -118,7 +101,7 @@ def _ask_for_delta(sigma: float, test: Standard, units: Units) -> str:
 
 
 def _summary(plan: GroupPlan, test: Standard, units: Units) -> str:
-    gap, chance = amount(plan.delta, units.unit), percent(plan.power)
+    gap, chance = amount(plan.delta, units.unit), _percent(plan.power)
     runs = f"{plan.n_per_group:,} runs in each group, {units.runs(plan.total_runs)} in all"
     answer = {
         "n_per_group": f"To detect a difference of {gap} you need {runs}: power {chance}",
@@ -127,10 +110,15 @@ def _summary(plan: GroupPlan, test: Standard, units: Units) -> str:
     }[plan.solved_for]
     sentences = [f"{answer} ({test}).", plan.sigma.words(units.unit)]
     if plan.interval:
-        low, high = map(percent if plan.solved_for == "power" else figure, plan.interval)
+        low, high = map(_percent if plan.solved_for == "power" else figure, plan.interval)
         what = plan.solved_for.replace("n_per_group", "the size of a group")
         sentences.append(f"Across that interval, {what} goes from {low} to {high}.")
     now, _, halved, _ = plan.less_noise
     if saved := now.total_runs - halved.total_runs:
         sentences.append(f"Halving sigma would save {units.runs(saved)} of {now.total_runs:,}.")
     return " ".join(sentences)
+
+
+def _percent(chance: float) -> str:
+    """Never "100%", which no experiment has."""
+    return "over 99%" if chance >= 0.995 else f"{chance:.0%}"

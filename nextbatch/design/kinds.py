@@ -1,11 +1,10 @@
 """Each kind of design laid out in a space, before centre points, blocks and run order."""
 
 import math
-from itertools import cycle, islice, product
 
 import numpy as np
 
-from nextbatch.design import factorials, mixtures, sequences
+from nextbatch.design import factorials, mixtures, sequences, surfaces
 from nextbatch.design.effects import Effects, independent, terms_of
 from nextbatch.design.filling import fill
 from nextbatch.design.layout import Layout
@@ -20,8 +19,8 @@ CLASSICAL = {
     "fractional_factorial": factorials.fractional_factorial,
     "plackett_burman": factorials.plackett_burman,
     "generalised_subset": factorials.generalised_subset,
-    "central_composite": factorials.central_composite,
-    "box_behnken": factorials.box_behnken,
+    "central_composite": surfaces.central_composite,
+    "box_behnken": surfaces.box_behnken,
     "simplex_lattice": mixtures.simplex_lattice,
     "simplex_centroid": mixtures.simplex_centroid,
     "extreme_vertices": mixtures.extreme_vertices,
@@ -69,7 +68,7 @@ def optimal(
     """The `n` runs that add most to the `given` ones."""
     terms = terms_of(space, options.effects or KINDS[kind].effects)
     effects = Effects(space, terms)
-    given = given[np.isfinite(effects(given)).all(axis=1)]
+    given = effects.defined(given)
     lacking = len(effects) - int(independent(effects(given)).sum())
     count, hard, notes = options.blocks or 1, [], []
     spare = _SPARE + count - 1
@@ -102,28 +101,3 @@ def optimal(
     blocks = np.arange(n) * count // n
     problem = Problem(space, effects, criterion, blocks, given, [f.column for f in hard])
     return Layout(optimise(problem, rng), notes=tuple(notes), blocks=blocks if count > 1 else None)
-
-
-def centres(space: Space, count: int, options: Options) -> Floats:
-    """Runs at the middle of every amount, which take the categories in turn. Where a rule
-    forbids the middle, the feasible recipe nearest to the middle of the region stands in."""
-    middle = space.blank(count)
-    pairs = list(zip(space.factors, factorials.studied(space, options), strict=True))
-    flat = [narrowed for factor, narrowed in pairs if not factor.has_middle]
-    for _, factor in pairs:
-        middle[:, factor.column] = factor.amounts(np.zeros(1))
-    for mixture in space.mixtures:
-        pure = mixture.amounts(np.eye(len(mixture.parts)))
-        whole = (pure.diagonal() <= [part.levels[-1] + 1e-9 for part in mixture.parts]).all()
-        middle[:, mixture.columns] = (pure if whole else space.pool[:, mixture.columns]).mean(
-            axis=0
-        )
-    turns = np.array(list(islice(cycle(product(*(f.levels for f in flat))), count)))
-    mean = space.blank(count)
-    mean[:, space.columns] = space.pool[:, space.columns].mean(axis=0)
-    for codes in (middle, mean):
-        codes[:, [f.column for f in flat]] = turns.reshape(count, len(flat))
-    nearest = space.pool[space.distances(space.unit(mean), space.unit(space.pool)).argmin(axis=1)]
-    for codes in () if space.listed else map(space.rounded, (mean, middle)):
-        nearest = np.where(space.allows(codes)[:, None], codes, nearest)
-    return np.asarray(nearest)

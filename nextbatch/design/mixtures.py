@@ -5,9 +5,8 @@ from itertools import combinations
 
 import numpy as np
 
-from nextbatch.design.factorials import crossed
 from nextbatch.design.factors import Mixture, conditions, plane
-from nextbatch.design.layout import Layout
+from nextbatch.design.layout import Layout, crossed
 from nextbatch.design.options import OptionError, Options, check_size
 from nextbatch.design.space import Rows, Space
 from nextbatch.spec.evaluate import evaluate
@@ -80,7 +79,7 @@ def _blends(space: Space, mixture: Mixture, shares: Floats) -> Layout:
 def _layout(space: Space, mixture: Mixture, shares: Floats, points: tuple[str, ...]) -> Layout:
     codes, wanted = space.blank(len(shares)), mixture.amounts(shares)
     # A blend beyond a bound stays there, to be refused: clipping would hide a changed design.
-    high = np.array([part.levels[-1] for part in mixture.parts])
+    high = mixture.bounds[1]
     beyond = (wanted > high + _CLOSE * np.abs(high)).any(axis=1, keepdims=True)
     codes[:, mixture.columns] = np.where(beyond, wanted, mixture.rounded(wanted))
     moved = np.abs(mixture.shares(codes[:, mixture.columns]) - shares).max() > 0.01
@@ -91,9 +90,9 @@ def _layout(space: Space, mixture: Mixture, shares: Floats, points: tuple[str, .
 def _cuts(space: Space, mixture: Mixture) -> list[Floats]:
     """For each upper bound and linear rule, `q` numbers: it holds where shares @ them <= 0."""
     pure = mixture.amounts(np.eye(len(mixture.parts)))
-    cuts = [pure[:, j] - part.levels[-1] for j, part in enumerate(mixture.parts)]
+    cuts = list((pure - mixture.bounds[1]).T)
     for rule in conditions(space.spec):
-        form = plane(_multiplied_out(rule, space), mixture.parts, space.fixed)
+        form = plane(space.spec, _multiplied_out(rule, space), mixture.parts, space.fixed)
         if form is not None:
             heights = pure @ form[:-1] + form[-1]
             if np.abs(heights).max() > _CLOSE * np.abs(form[:-1] * pure).max():
@@ -123,7 +122,7 @@ def _edges(corners: Floats, planes: Floats, starts: Flags, ends: Flags) -> tuple
 
 def _inside(space: Space, mixture: Mixture, recipe: Floats, wanted: Floats) -> Floats:
     """The nearest feasible blend within a few steps of one that rounding put outside a rule."""
-    steps = np.array([np.median(np.diff(part.levels)) for part in mixture.parts])
+    steps = mixture.steps
     nudges = np.random.default_rng(0).normal(size=(_NUDGES, len(steps)))
     nudges *= steps * np.linspace(0.2, 2, _NUDGES)[:, None]
     tried = np.repeat(recipe[None], _NUDGES, axis=0)

@@ -46,15 +46,14 @@ def neighbours(
         if factor.unordered:
             moved[rows, factor.column] = rng.choice(factor.levels, len(rows))
             continue
-        stepped = factor.coded(moved[rows, factor.column]) + reach[rows] * rng.normal(
-            size=len(rows)
-        )
+        steps = reach[rows] * rng.normal(size=len(rows))
+        stepped = factor.coded(moved[rows, factor.column]) + steps
         coded = np.where(jumps[rows], rng.integers(-1, 2, len(rows)), stepped.clip(-1, 1))
         moved[rows, factor.column] = factor.amounts(coded)
     each = np.arange(len(moved))
     for mixture in space.mixtures:
         amounts = moved[:, mixture.columns]
-        low, high = np.array([part.levels[[0, -1]] for part in mixture.parts]).T
+        low, high = mixture.bounds
         changed = amounts != np.repeat(codes[:, mixture.columns], _MOVES, axis=0)
         turn = (rng.random(amounts.shape) + changed) + 2 * ~np.isin(mixture.columns, columns)
         for part in turn.argsort(axis=1).T:  # Each makes up as much of the total as it can.

@@ -70,7 +70,7 @@ class _Search:
         if not self.space.listed:
             marks = landmarks(self.space, rng)
             pool = np.vstack([marks, pool[: max(len(marks) // 2, 1000 - 8 * len(marks))]])
-            pool = pool[np.isfinite(effects(pool)).all(axis=1)]
+            pool = effects.defined(pool)
         self.plots = [np.flatnonzero(blocks == block) for block in range(blocks.max() + 1)]
         self.codes = pool[rng.choice(len(pool), len(blocks), replace=len(pool) < len(blocks))]
         self.choices = [pool] * len(self.plots)

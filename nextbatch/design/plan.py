@@ -8,9 +8,9 @@ import pandas as pd
 
 from nextbatch.design import kinds
 from nextbatch.design.blocks import divide
+from nextbatch.design.centres import centre_points
 from nextbatch.design.effects import Effects, TooManyTermsError, terms_of
-from nextbatch.design.factorials import studied
-from nextbatch.design.layout import Layout
+from nextbatch.design.layout import Layout, studied
 from nextbatch.design.options import KINDS, OptionError, Options, check_size, kind_named
 from nextbatch.design.quality import Alias, Efficiency, aliasing, efficiency
 from nextbatch.design.space import Sampler, Space, sampled
@@ -69,6 +69,7 @@ def make_design(
     _require_feasible(space, kind, layout.codes, options)
     judged = space.narrowed(studied(space, options)) if options.at else space
     wanted, wider = _models(judged, kind, options)
+    augmented = wanted.defined(augmented)
     if options.blocks and options.blocks > 1 and layout.blocks is None:
         if options.blocks > len(layout.codes):
             raise OptionError(f"{len(layout.codes)} runs cannot fill {options.blocks} blocks.")
@@ -106,7 +107,7 @@ def _laid_out(
     budget = None if n is None else (n - count) // copies
     if budget is not None and budget < 1:
         raise OptionError(f"{counted(n or 0, 'run')} leave no room after centre points and copies.")
-    centres = kinds.centres(space, count, options)
+    centres = centre_points(space, count, options)
     if family == "filling":
         body = kinds.filling(space, kind, budget, np.vstack([known, centres]), rng)
     elif family == "optimal":

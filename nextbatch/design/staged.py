@@ -9,9 +9,9 @@ import math
 from bisect import bisect_left
 from collections.abc import Mapping
 
-from nextbatch.design.groups import check_detectable
+from nextbatch.design.basis import Sigma, Units, check_detectable, check_positive
 from nextbatch.design.options import OptionError
-from nextbatch.design.ttest import MAX_RUNS, Sigma, Standard, Units, check_positive
+from nextbatch.design.ttest import MAX_RUNS, Standard
 from nextbatch.spec import Record
 from nextbatch.spec.words import counted
 
@@ -76,8 +76,8 @@ def plan_stages(
     alone = sum(factor.runs_alone for factor in factors)
     ends = [_stages(effects, sd, test, units)[1][-1].runs for sd in (noise.low, noise.high) if sd]
     summary = (
-        f"{units.runs(total)} in {counted(len(stages), 'stage')} detect each effect with power "
-        f"{test.power:.0%} or more ({test}). The full factorial, which also shows every "
+        f"{units.runs(total)} in {counted(len(stages), 'stage')} detect each effect with "
+        f"{test.wanted} or more ({test}). The full factorial, which also shows every "
         f"interaction, takes {units.runs(full)}; one factor at a time takes {units.runs(alone)}. "
         + noise.words(units.unit)
         + (f" Across that interval the plan takes {ends[0]:,} to {ends[1]:,} runs." if ends else "")
@@ -110,9 +110,8 @@ def _stages(
         repeats = _repeats(test, waiting[varies[0]], recipes, done, fitted)
         done += recipes * repeats
         for name in varies:
-            if (power := _chance(test, waiting[name], done, fitted)) >= test.power or (
-                name == varies[0]
-            ):
+            power = _chance(test, waiting[name], done, fitted)
+            if power >= test.power or name == varies[0]:
                 alone = 2 * test.group_size(waiting.pop(name))
                 figures = {"stage": number, "runs": done, "power": power, "runs_alone": alone}
                 factors.append(FactorPlan(name=name, effect=effects[name], **figures))

@@ -216,3 +216,19 @@ def test_run_order_is_random_and_seeded(spec_of, plan):
 def test_bad_requests_say_how_to_mend_them(spec_of, plan, kind, options, message):
     with pytest.raises(NextbatchError, match=message):
         plan(spec_of("abc"), kind, **options)
+
+
+def test_the_recipes_part_of_a_rule_on_an_outcome_narrows_the_levels(spec_of, plan):
+    runs = plan(spec_of("ab", both="a <= 0.5 and y >= 3"), "full_factorial").runs
+    assert set(runs.a) == {-1, 0.5}
+
+
+def test_a_total_of_sizes_is_no_mixture(spec_of, plan):
+    with pytest.raises(NextbatchError, match="needs one rule"):
+        plan(spec_of("ab", diamond="abs(a) + abs(b) == 1"), "simplex_lattice")
+
+
+@pytest.mark.parametrize("k", [2, 3, 4])
+def test_a_central_composite_design_keeps_its_curvature_clear_of_two_blocks(spec_of, plan, k):
+    design = plan(spec_of(NAMES[:k]), "ccd", blocks=2)
+    assert [alias for alias in design.aliasing if alias.other == "blocks"] == []

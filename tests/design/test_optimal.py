@@ -128,3 +128,10 @@ def test_only_listed_candidates_are_used(spec_of):
 
     best = max(area(np.array(three)) for three in combinations(pool.to_numpy(), 3))
     assert area(design.runs[["a", "b"]]) == pytest.approx(best)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_run_at_which_an_effect_is_undefined_is_left_out(spec_of, plan):
+    spec = spec_of({name: {"min": 1, "max": 2} for name in "ab"}).changed(features={"r": "a / b"})
+    design = plan(spec, "d_optimal", 4, existing=np.array([[1.0, 0], [1, 1]]), effects="a, r, a*r")
+    assert design.efficiency.residual_freedom == 1 and "1 existing run," in design.notes[0]

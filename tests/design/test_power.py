@@ -149,3 +149,7 @@ def test_comparisons_that_cannot_be_made(spec_of, table, ids, message):
 def test_never_varied_counts_only_measured_runs(spec_of, table):
     table.loc[5, "b"] = 1
     assert never_varied(spec_of("ab"), table) == {"b": 0.25}
+
+
+def test_the_wanted_power_is_not_rounded_to_certainty():
+    assert "power 99.9% or more" in plan_stages(1, {"a": 2}, Standard(power=0.999)).summary

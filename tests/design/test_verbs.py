@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 import nextbatch
 from nextbatch.campaign import Campaign
 from nextbatch.cli.main import app
+from nextbatch.design.earlier import noting_vetoes
 
 PARAMS = """
 variables:
@@ -135,3 +136,17 @@ def test_a_design_can_be_a_campaigns_first_batch(spec_of):
     spec = spec_of("abc").changed(batch={"initial_design": "Full factorial"})
     batch = nextbatch.suggest(spec)
     assert len(batch.drop_duplicates(list("abc"))) == 8 and set(batch.a) == {-1, 1}
+
+
+def test_blocks_reach_the_sheet(lab):
+    _, plan, sheet, _ = lab
+    assert sheet[sheet.age == 28].block.tolist() == [run["block"] for run in plan["runs"]]
+    assert set(sheet.block) == {1, 2}
+
+
+def test_a_vetoed_recipe_is_pointed_out(spec_of, plan):
+    spec = spec_of("ab")
+    design = plan(spec, "full_factorial")
+    assert noting_vetoes(spec, design, design.runs[2:3]).notes == (
+        "Run 3 is a recipe that was vetoed.",
+    )
