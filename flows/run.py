@@ -12,7 +12,7 @@ import pandas as pd
 
 from nextbatch import lab
 from nextbatch.audit import publish
-from nextbatch.audit.summary import Summary
+from nextbatch.audit.summary import Summary, batch_frame
 from nextbatch.errors import NextbatchError
 from nextbatch.flows import inbox
 from nextbatch.lab import Folder, Receipt
@@ -83,7 +83,7 @@ def run(folder: Folder, wishes: Wishes, say: Say) -> RunResult:
         iteration=latest.iteration,
         recorded=True,
         message=f"{summary.headline(latest)} {latest.note}".strip(),
-        batch=pd.DataFrame(latest.runs, columns=None if latest.runs else [columns.RUN_ID]),
+        batch=batch_frame(latest),
         added=added,
         notes=notes,
         stopped=summary.stopped,

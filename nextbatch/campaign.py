@@ -13,11 +13,11 @@ from nextbatch.audit.diff import Difference, diff
 from nextbatch.audit.explain import Explanation, explain
 from nextbatch.audit.status import Logged, Status, log, status
 from nextbatch.audit.verify import Verdict, verify
-from nextbatch.errors import NextbatchError
 from nextbatch.flows import inbox, start
 from nextbatch.flows.run import RunResult, Wishes, run
 from nextbatch.lab import Folder, Receipt, State
 from nextbatch.record import history, transaction
+from nextbatch.report import Contents
 from nextbatch.spec import Setting, Spec
 from nextbatch.spec.load import read_text
 from nextbatch.spec.recipes import checks, to_codes
@@ -25,7 +25,6 @@ from nextbatch.tasks import ingest, stages, stored
 
 if TYPE_CHECKING:
     from nextbatch.model import Model
-    from nextbatch.report import Contents
     from nextbatch.search import Choice
 
 Place = str | PathLike[str]
@@ -79,13 +78,16 @@ class Campaign:
         hold: Mapping[str, Setting] | None = None,
         candidates: Place | None = None,
     ) -> "Choice":
-        """The batch that `run` would propose now."""
+        """The batch that `run` would propose from today's results, were there no stop rule."""
         from nextbatch.search import Request, choose
 
-        spec, state = self.spec, self.state()
+        spec = self.spec
+        state = lab.read_state(self.folder, spec)
         pool = lab.read_recipes(spec, Path(candidates)) if candidates else self.pool()
         table = ingest.training_table(self.folder, spec, state)
-        request = Request(spec, table, n, state.pending, pool, state.avoid, hold, spec.seed, not n)
+        request = Request(
+            spec, table, n, state.pending, pool, state.avoid, hold, seed=spec.seed, repeats=not n
+        )
         with stages.one_thread():
             return choose(request)
 
@@ -96,11 +98,8 @@ class Campaign:
             frame = lab.as_recipes(spec, recipes)
         else:
             frame = lab.read_recipes(spec, Path(recipes))
-        passed = checks(spec, to_codes(spec, frame))
-        rules = [name for name in passed if not name.endswith(" step")]
-        broken = [
-            ", ".join(name for name in rules if not passed[name][i]) for i in range(len(frame))
-        ]
+        passed = checks(spec, to_codes(spec, frame), steps=False)
+        broken = [", ".join(n for n in passed if not passed[n][i]) for i in range(len(frame))]
         return pd.concat([frame, self.model().predict(frame)], axis=1).assign(rules_broken=broken)
 
     def status(self) -> Status:
@@ -157,12 +156,10 @@ class Campaign:
     ) -> Verdict:
         return verify(self.folder, iteration, progress)
 
-    def contents(self, iteration: int | None = None) -> "Contents":
+    def contents(self, iteration: int | None = None) -> Contents:
         """What the report's plot functions draw from."""
-        from nextbatch.tasks.report import contents_of
-
         with past.restored(self.folder, self._or_latest(iteration)) as then:
-            return contents_of(then)
+            return past.contents(then)
 
     def report(self, iteration: int | None = None, out: Place | None = None) -> Path:
         """The latest iteration's page also shows the last simulation, if there is one."""
@@ -171,9 +168,7 @@ class Campaign:
         return publish.write_report(self.folder, self._or_latest(iteration), path, not iteration)
 
     def _or_latest(self, iteration: int | None) -> int:
-        if iteration is None and not history.commits(self.folder):
-            raise NextbatchError('There is no iteration yet. "nextbatch run" makes the first.')
-        return max(history.commits(self.folder)) if iteration is None else iteration
+        return history.latest(self.folder) if iteration is None else iteration
 
     def _with_new_sheets(self, receipt: Receipt) -> Receipt:
         for batch in lab.read_batches(self.folder)[-1:]:

@@ -36,4 +36,4 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
 
 def without_passwords(text: str) -> str:
     """A library's message, less the login in any address that it quotes."""
-    return re.sub(r"://[^/@\s]+@", "://", text)
+    return re.sub(r"://[^/\s]+@", "://", text)

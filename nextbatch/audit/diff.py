@@ -8,7 +8,7 @@ import pandas as pd
 from nextbatch import lab
 from nextbatch.audit import past
 from nextbatch.audit.settings import settings
-from nextbatch.audit.summary import Summary
+from nextbatch.audit.summary import Summary, bound_sign
 from nextbatch.lab import Folder
 from nextbatch.record import environment
 from nextbatch.record.tracking import CHARTED
@@ -57,7 +57,9 @@ class _Side:
         }
         self.rows = {
             f"{row[columns.RUN_ID]}{f' at {row[spec.age]:g}' if spec.age else ''}": {
-                name: row[name] for name in [*spec.variables, *spec.measured] if pd.notna(row[name])
+                name: f"{sign}{row[name]:.10g}" if (sign := bound_sign(row, name)) else row[name]
+                for name in [*spec.variables, *spec.measured]
+                if pd.notna(row[name])
             }
             for row in table.to_dict("records")
         }

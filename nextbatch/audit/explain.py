@@ -2,16 +2,16 @@
 
 from typing import Any
 
-import pandas as pd
-
 from nextbatch import lab
 from nextbatch.audit import past
-from nextbatch.audit.summary import Summary, expected
+from nextbatch.audit.summary import Summary, bound_sign, expected
 from nextbatch.lab import Batch, Folder
+from nextbatch.record import store
 from nextbatch.spec import Finding, Record, Spec, columns
 from nextbatch.spec.words import amount, counted
 from nextbatch.tasks.frames import Rows, read_csv
 from nextbatch.tasks.ingest import read_spec
+from nextbatch.tasks.stored import Stored
 
 RUNNERS_UP = 3
 
@@ -39,25 +39,27 @@ def explain(folder: Folder, run_id: str) -> Explanation:
     events = state.history(run_id)
     run_id = events[0]["run"] if events else run_id.strip().upper()
     rows = state.table[state.table[columns.RUN_ID] == run_id]
-    results = Rows.of(rows[[*spec.variables, *spec.measured]]).dicts()
     issued = [
         (b, r) for b in lab.read_batches(folder) for r in b.runs if r[columns.RUN_ID] == run_id
     ]
     planned = issued[0][1] if issued else {}
+    measured = _measured(spec, planned, Rows.of(rows).dicts())
     waiting = run_id in set(state.pending[columns.RUN_ID])
-    measured = _measured(spec, planned, results) or ["Pending." if waiting else "No result in use."]
     told: dict[str, Any] = {
         "run_id": run_id,
-        "results": results,
-        "measured": measured,
+        "results": Rows.of(rows[[*spec.variables, *spec.measured]]).dicts(),
+        "measured": measured or ["Pending." if waiting else "No result in use."],
         "events": events,
     }
     if not issued:
         return Explanation(**told, known=["The lab chose this run; nextbatch did not propose it."])
     batch, summary = issued[0][0], Summary.of(issued[0][0])
     with past.restored(folder, batch.iteration) as stored:
-        then, candidates = stored.spec, read_csv(stored.spec, stored.folder.pruned)
-    beat, runners_up = _beat(then, batch, candidates)
+        then = stored.spec
+        beat, runners_up = _beat(stored, batch)
+    if summary.dropped:
+        counts = ", ".join(f"{why} ({n:,})" for why, n in summary.dropped.items())
+        beat.append(f"Dropped: {counts}.")
     day = (
         f"Proposed on {batch.issued[:10]} by iteration {batch.iteration}, run by {batch.by}, with "
         f"{counted(summary.results, 'result')} known and {counted(summary.pending, 'run')} pending."
@@ -70,7 +72,7 @@ def explain(folder: Folder, run_id: str) -> Explanation:
         planned=planned,
         predicted=_predicted(then, batch, planned),
         beat=beat,
-        runners_up=Rows.of(runners_up).dicts(),
+        runners_up=runners_up,
     )
 
 
@@ -85,8 +87,16 @@ def _predicted(spec: Spec, batch: Batch, run: dict[str, Any]) -> list[str]:
     return told
 
 
-def _beat(spec: Spec, batch: Batch, candidates: pd.DataFrame) -> tuple[list[str], pd.DataFrame]:
-    names = spec.recipe_variables
+def _beat(stored: Stored, batch: Batch) -> tuple[list[str], list[dict[str, Any]]]:
+    """The candidates that the batch was chosen among, and the runners-up."""
+    if Folder.pruned in store.changed(stored.folder):
+        lost = (
+            "This copy of the campaign lacks the iteration's candidates, and computing them again "
+            f'gave others. "nextbatch verify {batch.iteration}" says how to install the versions '
+            "it ran on."
+        )
+        return [lost], []
+    names, candidates = stored.spec.recipe_variables, read_csv(stored.spec, stored.folder.pruned)
     allowed = candidates[candidates[columns.DROPPED] == ""].drop(columns=columns.DROPPED)
     chosen = {tuple(run[name] for name in names) for run in batch.runs}
     left = allowed[[row not in chosen for row in allowed[names].itertuples(index=False)]]
@@ -95,23 +105,24 @@ def _beat(spec: Spec, batch: Batch, candidates: pd.DataFrame) -> tuple[list[str]
         "Each run was scored given those chosen before it, so a near twin with a higher score "
         "of its own can be left out."
     ]
-    if dropped := Summary.of(batch).dropped:
-        told.append(f"Dropped: {', '.join(f'{why} ({n:,})' for why, n in dropped.items())}.")
-    return told, left.nlargest(RUNNERS_UP, columns.SCORE)
+    return told, Rows.of(left.nlargest(RUNNERS_UP, columns.SCORE)).dicts()
 
 
 def _measured(spec: Spec, planned: dict[str, Any], results: list[dict[str, Any]]) -> list[str]:
     told = []
     for row in results:
+        if not row.get(columns.MADE, True):
+            told.append("It could not be made.")
         for name, outcome in spec.measured.items():
             if (value := row[name]) is None:
                 continue
-            text = f"{name}: {amount(value, outcome.unit, 6)}"
+            sign = bound_sign(row, name)
+            text = f"{name}: {sign}{amount(value, outcome.unit, 6)}"
             if spec.age:
                 text += f" at {amount(row[spec.age], spec.unit(spec.age))}"
             low, high = planned.get(f"{name}_low"), planned.get(f"{name}_high")
             judged = all(row[age] == at for age, at in (outcome.at or {}).items())
-            if judged and low is not None and high is not None:
+            if judged and not sign and low is not None and high is not None:
                 side = "below" if value < low else "above" if value > high else "inside"
                 text += f", {side} the predicted 95% interval"
             told.append(f"{text}.")

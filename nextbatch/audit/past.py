@@ -2,18 +2,19 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import pandas as pd
-
 from nextbatch import lab
-from nextbatch.audit.summary import Summary
+from nextbatch.audit.summary import Summary, batch_frame
 from nextbatch.errors import RecordError
 from nextbatch.lab import Folder
 from nextbatch.record import history, store
+from nextbatch.report import Contents, render
 from nextbatch.tasks import stages
 from nextbatch.tasks.frames import Rows
+from nextbatch.tasks.report import contents_of
 from nextbatch.tasks.stored import Proposal, Stored, write_json
 
 _INPUTS = (
@@ -40,8 +41,20 @@ def inputs(folder: Folder, iteration: int) -> Iterator[Folder]:
 def restored(folder: Folder, iteration: int) -> Iterator[Stored]:
     """The same, with the stages' outputs."""
     with inputs(folder, iteration) as then:
-        _fill(folder, then, iteration)
+        _fill(folder, then)
         yield Stored(then)
+
+
+def contents(stored: Stored) -> Contents:
+    """Of a restored iteration, with a caveat if other versions have recomputed its figures."""
+    if _as_recorded(stored.folder):
+        return contents_of(stored)
+    caveat = (
+        "This copy of the campaign lacks the iteration's stored model and figures, and computing "
+        "them again gave other numbers. The batch and its predictions are those on record. "
+        f'"nextbatch verify {stored.request.iteration}" says how to install the versions it ran on.'
+    )
+    return replace(contents_of(stored), caveat=caveat)
 
 
 def checkout(folder: Folder, iteration: int, into: Path) -> list[str]:
@@ -50,7 +63,7 @@ def checkout(folder: Folder, iteration: int, into: Path) -> list[str]:
     if into.exists() and (into.is_file() or any(into.iterdir())):
         raise RecordError(f"{into} is not empty. Name a new folder: nothing is ever overwritten.")
     then = history.clone(folder, commit, into)
-    _fill(folder, then, iteration)
+    _fill(folder, then)
     store.keep(then, then)
     return store.changed(then)
 
@@ -60,7 +73,7 @@ def recompute(then: Folder) -> None:
         stages.run_stage(name, then)
 
 
-def _fill(folder: Folder, then: Folder, iteration: int) -> None:
+def _fill(folder: Folder, then: Folder) -> None:
     missing = store.restore(folder, then)
     if missing and store.remote(folder):
         with suppress(RecordError):
@@ -69,13 +82,20 @@ def _fill(folder: Folder, then: Folder, iteration: int) -> None:
     if not missing:
         return
     recompute(then)
-    if Folder.proposal in store.changed(then):
-        # Other versions may choose another batch. What is shown must be the one that was issued.
-        batch = lab.read_batches(then)[-1]
-        summary, rows = Summary.of(batch), Rows.of(pd.DataFrame(batch.runs))
-        issued = Proposal(
-            batch=rows, note=batch.note, dropped=summary.dropped, stopped=summary.stopped
-        )
-        write_json(then.proposal, issued)
-        stages.run_stage("report", then)
+    if not _as_recorded(then):
+        write_json(then.proposal, _issued(then))
+        with stages.one_thread():
+            then.page.write_bytes(render(contents(Stored(then))).encode())
     store.keep(folder, then)
+
+
+def _as_recorded(then: Folder) -> bool:
+    """The figures, that is: a later version may lay out the page in another way."""
+    return set(store.changed(then)) <= {Folder.page}
+
+
+def _issued(then: Folder) -> Proposal:
+    """Other versions may choose another batch. What is shown must be the one that was issued."""
+    batch = lab.read_batches(then)[-1]
+    summary, rows = Summary.of(batch), Rows.of(batch_frame(batch))
+    return Proposal(batch=rows, note=batch.note, dropped=summary.dropped, stopped=summary.stopped)

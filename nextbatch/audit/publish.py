@@ -15,7 +15,6 @@ from nextbatch.lab.ledger import write_whole
 from nextbatch.record import history, remotes, tracking
 from nextbatch.report import render, standalone
 from nextbatch.tasks.ingest import read_spec
-from nextbatch.tasks.report import contents_of
 
 
 def publish(folder: Folder, say: Callable[[str], None]) -> tuple[list[Path], list[str]]:
@@ -49,11 +48,21 @@ def publish(folder: Folder, say: Callable[[str], None]) -> tuple[list[Path], lis
 
 def write_report(folder: Folder, iteration: int, out: Path, simulated: bool = False) -> Path:
     """The page as it was recorded or, to show the last simulation too, drawn anew."""
+    if out.is_dir():
+        raise NextbatchError(f"{out} is a folder. Name a file, such as {out / Folder.report}.")
     with past.restored(folder, iteration) as stored:
         if simulated and folder.simulation.exists():
-            simulation = Simulation.model_validate_json(folder.simulation.read_bytes())
-            page = render(replace(contents_of(stored), simulation=simulation))
+            page = render(replace(past.contents(stored), simulation=_simulation(folder)))
         else:
             page = stored.folder.page.read_text(encoding="utf-8")
     write_whole(out, [standalone(page).encode()])
     return out
+
+
+def _simulation(folder: Folder) -> Simulation:
+    try:
+        return Simulation.model_validate_json(folder.simulation.read_bytes())
+    except ValueError as error:
+        raise NextbatchError(
+            f'{Folder.simulation} is damaged. Delete it, or run "nextbatch simulate" again.'
+        ) from error

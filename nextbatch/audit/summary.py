@@ -3,6 +3,8 @@
 import re
 from typing import Any, Self
 
+import pandas as pd
+
 from nextbatch.lab import Batch
 from nextbatch.spec import Finding, Record, Spec, columns
 from nextbatch.spec.words import counted, figure
@@ -54,6 +56,11 @@ class Summary(Record):
         return f"Iteration {batch.iteration} proposes {proposed}, from {known}."
 
 
+def batch_frame(batch: Batch) -> pd.DataFrame:
+    """The runs as issued. A batch without any still has the column of ids."""
+    return pd.DataFrame(batch.runs, columns=None if batch.runs else [columns.RUN_ID])
+
+
 def batch_table(spec: Spec, runs: list[dict[Any, Any]]) -> tuple[list[str], list[list[Any]]]:
     """Headings and rows for a person: amounts in full, and each prediction in one cell."""
     given = runs[0] if runs else {}
@@ -72,6 +79,11 @@ def expected(run: dict[str, Any], outcome: str) -> str:
     if mean is None or low is None or high is None or mean != mean:
         return ""
     return figure(mean) if low == high else f"{figure(mean)} ({figure(low)} to {figure(high)})"
+
+
+def bound_sign(row: dict[Any, Any], outcome: str) -> str:
+    """What the lab wrote before a result in the table: "<", ">" or nothing."""
+    return {-1: "<", 1: ">"}.get(row.get(columns.bound(outcome), 0), "")
 
 
 def markdown(spec: Spec, batch: Batch) -> str:

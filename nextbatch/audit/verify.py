@@ -24,7 +24,7 @@ class Recomputed(Record):
     """Each difference between the recorded environment and this one."""
     summary: str
     rebuild: str | None = None
-    """The commands that build the recorded environment."""
+    """The commands that build the recorded environment, and verify in it."""
 
 
 class Verdict(Record):
@@ -75,12 +75,6 @@ def _recomputed(then: Folder, number: int) -> Recomputed:
         files = ", ".join(Path(path).name for path in differs)
         batch = "the same recipes" if same else "other recipes"
         summary = f"differs in {files}, and gives {batch}." if differs else "is identical."
-    rebuild = (
-        f"nextbatch checkout {number} then-{number}\n"
-        f"python{recorded.get('python', '3').rpartition('.')[0]} -m venv env-{number}\n"
-        f"env-{number}/bin/pip install -r then-{number}/{Folder.environment} "
-        f"PATH_TO_NEXTBATCH_{recorded.get('nextbatch', '')}"
-    )
     return Recomputed(
         iteration=number,
         identical=not differs,
@@ -88,5 +82,18 @@ def _recomputed(then: Folder, number: int) -> Recomputed:
         same_recipes=same,
         versions=versions,
         summary=f"Iteration {number} {summary}",
-        rebuild=rebuild if differs and versions else None,
+        rebuild=_rebuild(number, recorded) if differs and versions else None,
+    )
+
+
+def _rebuild(number: int, recorded: dict[str, str]) -> str:
+    """No registry has nextbatch, so the user must supply the old one."""
+    python = recorded.get("python", "3").rpartition(".")[0]
+    release = recorded.get("nextbatch", "").partition("+")[0]
+    then, env = f"then-{number}", f"env-{number}"
+    return (
+        f"nextbatch checkout {number} {then}\n"
+        f"python{python} -m venv {env}\n"
+        f"{env}/bin/pip install -r {then}/{Folder.environment} PATH_TO_NEXTBATCH_{release}\n"
+        f"{env}/bin/nextbatch verify {number}"
     )

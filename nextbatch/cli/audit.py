@@ -18,6 +18,7 @@ from nextbatch.cli.output import (
 
 if TYPE_CHECKING:
     from nextbatch.audit.diff import Change
+    from nextbatch.audit.verify import Recomputed
 
 
 def log(context: typer.Context, as_json: Json = False) -> None:
@@ -48,8 +49,12 @@ def log(context: typer.Context, as_json: Json = False) -> None:
             for e in entries
         ),
     )
-    for override in entries[-1].summary.overrides:
-        say(f"{override.by} overrode {' and '.join(override.rules)}: {override.reason}")
+    # Each iteration lists the overrides that stand; a change of the stop rules ends them.
+    overrides = [override for e in entries for override in e.summary.overrides]
+    for line in dict.fromkeys(
+        f"{o.by} overrode {' and '.join(o.rules)}: {o.reason}" for o in overrides
+    ):
+        say(line)
 
 
 def explain(
@@ -127,7 +132,7 @@ def checkout(
     say(f"Iteration {iteration} is restored in {folder.resolve()}.")
     if differing:
         say(
-            f"DVC no longer had {', '.join(differing)}, and recomputing gave other bytes. "
+            f"DVC's cache lacks {', '.join(differing)}, and recomputing gave other bytes. "
             f'"nextbatch verify {iteration}" says which versions differ.'
         )
 
@@ -145,16 +150,32 @@ def verify(
     else:
         intact = ["The ledger, the batches, the tags and DVC's cache are as recorded."]
         _section("Integrity", verdict.problems or intact, first=True)
-        lines = []
-        for result in verdict.iterations:
-            lines.append(result.summary)
-            if result.rebuild:
-                lines.append(f"  Recorded -> here: {', '.join(result.versions)}")
-                lines.append("  To build the recorded environment:")
-                lines += [f"    {command}" for command in result.rebuild.splitlines()]
+        lines = [result.summary for result in verdict.iterations]
         _section("Recomputation", lines or ["There is no iteration yet."])
+        _section("Other versions", _other_versions(verdict.iterations))
     if not verdict.ok:
         raise typer.Exit(1)
+
+
+def _other_versions(results: "list[Recomputed]") -> list[str]:
+    """Each recorded environment once, however many iterations ran on it."""
+    from nextbatch.spec.words import listed
+
+    groups: dict[str, list[Recomputed]] = {}
+    for result in results:
+        if result.rebuild:
+            groups.setdefault(", ".join(result.versions), []).append(result)
+    lines = []
+    for versions, group in groups.items():
+        numbers = listed(str(result.iteration) for result in group)
+        lines.append(f"Iteration{'s' * (len(group) > 1)} {numbers}, recorded -> here: {versions}")
+        lines += [f"  {command}" for command in str(group[-1].rebuild).splitlines()]
+    why = (
+        "Other versions compute other numbers. That is no sign of tampering, and the issued "
+        "batches stand. These commands repeat the check on the recorded versions; for "
+        "PATH_TO_NEXTBATCH, give that release's wheel or source folder."
+    )
+    return [why, *lines] if lines else []
 
 
 def _section(title: str, lines: list[str], first: bool = False) -> None:

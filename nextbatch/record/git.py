@@ -76,6 +76,9 @@ class Git:
     def commit_of(self, name: str) -> str | None:
         return self.ask("rev-parse", "--verify", "--quiet", f"{name}^{{commit}}")
 
+    def on_branch(self) -> bool:
+        return self.ask("symbolic-ref", "--quiet", "HEAD") is not None
+
     def holds(self, commit: str, within: str = "HEAD") -> bool:
         return self.ask("merge-base", "--is-ancestor", commit, within) is not None
 

@@ -67,6 +67,12 @@ def commits(folder: Folder) -> dict[int, str]:
     return dict(sorted(found.items()))
 
 
+def latest(folder: Folder) -> int:
+    if not (known := commits(folder)):
+        raise RecordError('There is no iteration yet. "nextbatch run" makes the first.')
+    return max(known)
+
+
 def commit_of(folder: Folder, iteration: int) -> str:
     known = commits(folder)
     if iteration not in known:

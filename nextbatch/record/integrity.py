@@ -15,6 +15,8 @@ def problems(folder: Folder, iterations: list[int]) -> list[str]:
     git, commits = history.repository(folder), history.commits(folder)
     found = _history(git)
     named = {history.tag(number) for number in commits}
+    if not git.on_branch():  # a restored iteration, whose clone holds the later ones too
+        named.update(git("tag", "--contains", "HEAD").split())
     found += [
         f"The tag {name} belongs to no iteration in this history."
         for name in git("tag", "--list", "iteration/*").split()

@@ -32,3 +32,5 @@ class Contents:
     findings: Sequence[Finding]
     pool: "pd.DataFrame | None" = None
     simulation: "Simulation | None" = None
+    caveat: str = ""
+    """Heads the page when its figures are not those that the iteration recorded."""

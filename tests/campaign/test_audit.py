@@ -8,6 +8,7 @@ import pytest
 
 from nextbatch import Campaign
 from nextbatch.audit.summary import markdown
+from nextbatch.errors import without_passwords
 from nextbatch.flows.tether import HOST, Server, free_port
 from nextbatch.lab import read_batches
 from nextbatch.record import store, tracking
@@ -49,6 +50,21 @@ def test_log_diff_and_explain_tell_the_story(modelled, week1, cli):
     assert "95% interval" in cli(modelled, "explain", "B001-01")
     assert "Pending" in cli(modelled, "explain", "B002-01")
     assert "misread" in cli(modelled, "explain", first["run_id"])
+
+
+def test_a_result_that_is_only_a_bound_is_not_told_as_exact(young, tmp_path):
+    (tmp_path / "back.csv").write_text("run_id,taste\nB001-01,>7\nB001-02,could not be made\n")
+    young.add(tmp_path / "back.csv")
+    assert young.explain("B001-01").measured == ["taste: >7."]
+    assert young.explain("B001-02").measured == ["It could not be made."]
+    young.run()
+    young.correct("B001-01", {"taste": 7}, reason="read off the other gauge")
+    young.run()
+    assert [(c.before, c.after) for c in young.diff(2, 3).corrected] == [(">7", 7)]
+
+
+def test_a_quoted_address_loses_its_whole_password():
+    assert without_passwords("at https://me:p@ss@host/a@b") == "at https://host/a@b"
 
 
 def test_mlflow_shows_the_iteration_and_its_model_predicts(modelled, tmp_path):

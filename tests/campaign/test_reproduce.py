@@ -35,6 +35,7 @@ def test_plain_dvc_gives_the_same_bytes_on_more_threads(modelled, week1, tmp_pat
     assert json.loads(dvc(then.folder.root, "status", "--json")) == {}
     dvc(then.folder.root, "repro", "--force", OMP_NUM_THREADS="2", OPENBLAS_NUM_THREADS="2")
     assert Git(then.folder.root)("status", "--short") == ""
+    assert then.verify().ok, "the clone's later tags are no sign of tampering"
 
     with pytest.raises(RecordError, match="past state"):
         then.run(force=True)
@@ -87,6 +88,7 @@ def edit_the_cache(campaign, git):
         (commit_an_edited_batch, "batch-001.json was changed"),
         (edit_the_cache, "table.csv has been changed"),
         (lambda campaign, git: git("tag", "-f", "iteration/1", "HEAD"), "another commit"),
+        (lambda campaign, git: git("tag", "iteration/2"), "belongs to no iteration"),
         (lambda campaign, git: git("tag", "-d", "iteration/1"), "is missing"),
     ],
 )
