@@ -65,9 +65,14 @@ def waiting(folder: Folder) -> list[Path]:
     found = [
         path
         for path in folder.inbox.rglob("*")
-        if path.is_file() and not any(fnmatch(path.name, pattern) for pattern in _NOT_RESULTS)
+        if path.is_file() and not any(map(_is_ignored, path.relative_to(folder.inbox).parts))
     ]
     return sorted(found, key=lambda path: (path.stat().st_mtime, path))
+
+
+def _is_ignored(name: str) -> bool:
+    """Of a file or a folder: editors and sync tools keep old copies in hidden folders."""
+    return any(fnmatch(name, pattern) for pattern in _NOT_RESULTS)
 
 
 def _stamp(path: Path) -> tuple[int, int]:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 
+from nextbatch.errors import RecordError
 from nextbatch.lab import Folder, reference_file
 from nextbatch.spec import Record, Setting, Spec
 
@@ -30,7 +31,11 @@ class IterationRequest(Record):
 
     @classmethod
     def read(cls, folder: Folder) -> "IterationRequest":
-        return cls.model_validate_json(folder.request.read_bytes())
+        try:
+            return cls.model_validate_json(folder.request.read_bytes())
+        except ValueError as error:
+            mend = f'Restore it with "git restore {Folder.request}".'
+            raise RecordError(f"{Folder.request} is damaged. {mend}") from error
 
     def text(self) -> str:
         return self.model_dump_json(indent=2) + "\n"

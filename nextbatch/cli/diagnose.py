@@ -1,6 +1,5 @@
 """Whether the model can be trusted, and which of two encodings predicts better."""
 
-import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Annotated
 
@@ -19,8 +18,6 @@ from nextbatch.cli.output import (
 if TYPE_CHECKING:
     from nextbatch.model.records import Comparison, OutcomeDiagnostics, Score
 
-_COMMA = re.compile(r",(?![^(]*\))")
-"""One that separates inputs, not the arguments of min or max."""
 _METHODS = {"mean": "the mean", "linear": "linear model", "forest": "random forest"}
 
 
@@ -68,7 +65,13 @@ def diagnose(
 
 
 def _inputs(text: str) -> list[str]:
-    return [item.strip() for item in _COMMA.split(text) if item.strip()]
+    """Split at the commas between inputs, and not at those within min or max."""
+    items: list[str] = []
+    for part in text.split(","):
+        if items and items[-1].count("(") > items[-1].count(")"):
+            part = f"{items.pop()},{part}"
+        items.append(part)
+    return [item.strip() for item in items if item.strip()]
 
 
 def _print_comparison(pair: "Comparison") -> None:

@@ -18,7 +18,7 @@ def suggest(
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """The batch that `run` would propose now."""
+    """The batch that `run` would propose from today's results, were there no stop rule."""
     here = campaign(context)
     with working("Fitting the model and searching"):
         choice = here.suggest(n, pairs(hold), candidates)

@@ -65,7 +65,8 @@ def status(context: typer.Context, as_json: Json = False) -> None:
     """Where the campaign stands: the best so far, what is due, and what needs attention."""
     from nextbatch.spec.words import counted
 
-    now = campaign(context).status()
+    here = campaign(context)
+    now = here.status()
     if as_json:
         print_json(now)
         return
@@ -74,6 +75,8 @@ def status(context: typer.Context, as_json: Json = False) -> None:
     say(f"{now.name}: {where}, {counts}", "bold")
     for best in now.best:
         say(best["summary"])
+    if now.measured and not now.best and here.spec.goals:
+        say("No best recipe yet: no run with a goal's result is known to meet every limit.")
     if now.advice:
         say("\n".join([f"\nAs of iteration {now.iteration}:", *now.advice]))
     if now.stopped:

@@ -82,7 +82,7 @@ def drafting(folder: Folder) -> Iterator[Folder]:
 
 def require_ready(folder: Folder) -> None:
     git = history.repository(folder)
-    if not git.ask("symbolic-ref", "--quiet", "HEAD"):
+    if not git.on_branch():
         raise RecordError(
             "This folder shows a past state, which cannot be added to. Work in the live campaign, "
             'or return to it with "git switch -".'
@@ -116,7 +116,7 @@ def commit(
     if not changed:
         return
     new = git("commit-tree", git("write-tree"), "-p", parent, "-m", message)
-    # Where the user has staged a version of her own, it stays staged.
+    # Where the user has staged another version, it stays staged.
     staged = live.paths("diff", "--cached", "--name-only", parent)
     index = [path for path in changed if path.startswith(_USERS) and path not in staged]
     write = [path for path in changed if not path.startswith(_USERS)]
@@ -140,7 +140,8 @@ def _replay(folder: Folder) -> None:
     if git.holds(landing.commit):
         if landing.tag and not git.commit_of(landing.tag):
             git.signed()("tag", "--annotate", "--message", landing.tag, landing.tag, landing.commit)
-        git("reset", "--quiet", "HEAD", "--", *landing.write, *landing.index)
+        if paths := [*landing.write, *landing.index]:  # with none, git would unstage everything
+            git("reset", "--quiet", "HEAD", "--", *paths)
         kept = git.paths("ls-files", "--", *landing.write) if landing.write else []
         git("checkout-index", "--force", "--index", "--", *kept)
         for gone in set(landing.write) - set(kept):

@@ -25,6 +25,9 @@ def test_a_returned_sheet_gives_the_next_batch(modelled, cli):
     recipes = sheet.rename(columns={"sugar (g)": "sugar"})
     sheet.assign(taste=taste(recipes)).to_csv(root / "data" / "inbox" / "back.csv", index=False)
     (root / "data" / "inbox" / "~$back.xlsx").write_bytes(b"lock")
+    stale = root / "data" / "inbox" / ".ipynb_checkpoints" / "back-checkpoint.csv"
+    stale.parent.mkdir()
+    stale.write_text("run_id,taste\nB001-01,1\n")
 
     result = json.loads(cli(modelled, "run", "--json"))
 
@@ -33,7 +36,7 @@ def test_a_returned_sheet_gives_the_next_batch(modelled, cli):
     assert all(row["sugar"] <= 8 and row["flour"] in ("wheat", "rye") for row in result["batch"])
     status = json.loads(cli(modelled, "status", "--json"))
     assert (status["iteration"], status["measured"], status["pending"]) == (2, 10, 2)
-    assert not (root / "data" / "inbox" / "back.csv").exists()
+    assert not (root / "data" / "inbox" / "back.csv").exists() and stale.exists()
     assert Git(root)("describe") == "iteration/2" and not Git(root)("status", "--short")
     assert Git(root.parent).commit_of("HEAD") is None, "the outer repository was written to"
 
@@ -82,7 +85,9 @@ def test_a_stop_stands_until_it_is_overridden(young, week1, cli):
     assert stopped.recorded and stopped.batch.empty and stopped.stopped == ["max_runs"]
     assert not young.run().recorded
     assert len(young.run(resume="more money was found").batch) == 2
-    assert "more money was found" in cli(young, "log")
+    edit(young, "max_runs: 3", "max_runs: 30")
+    young.run()
+    assert cli(young, "log").count("more money was found") == 1, "though it no longer stands"
 
 
 def test_a_refused_file_stays_with_its_report_and_nothing_is_proposed(young, week1, command):
@@ -118,11 +123,35 @@ def test_a_file_being_copied_is_not_read_half_written(young, monkeypatch):
     assert list(young.table()["taste"]) == [7.25]
 
 
+def test_status_says_when_no_run_meets_the_limits(modelled, cli):
+    assert "No best recipe" not in cli(modelled, "status")
+    edit(modelled, "constraints:", "constraints:\n  superb: taste >= 99")
+    assert "No best recipe" in cli(modelled, "status")
+
+
+def test_damaged_files_and_a_folder_to_write_to_are_named(young):
+    with pytest.raises(NextbatchError, match="is a folder"):
+        young.report(out=".")
+    young.folder.simulation.write_text("{")
+    with pytest.raises(NextbatchError, match=r"simulation\.json is damaged"):
+        young.report()
+    young.folder.request.write_text("<<<<<<< HEAD")
+    with pytest.raises(NextbatchError, match=r"git restore data/iteration\.json"):
+        young.status()
+
+
+def test_an_input_to_compare_may_nest_its_commas(modelled, cli):
+    nested = "min(sugar, max(doubled, 3))"
+    told = json.loads(cli(modelled, "diagnose", "--compare", f"{nested}, flour", "--json"))
+    assert told["comparisons"][0]["inputs"][1] == [nested, "flour"]
+
+
 def test_predict_names_extrapolation_and_broken_rules(modelled, cli, tmp_path):
+    edit(modelled, "healthy:", "last step:")
     (tmp_path / "try.csv").write_text("Sugar;Flour\n6,0;rye\n30;wheat\n")
     rows = json.loads(cli(modelled, "predict", tmp_path / "try.csv", "--json"))["predictions"]
     assert rows[0]["taste_low"] < 10 < rows[0]["taste_high"]
     assert [row["beyond_data"] for row in rows] == [False, True]
-    assert "beyond the data; breaks sugar bounds, healthy" in cli(
+    assert "beyond the data; breaks sugar bounds, last step" in cli(
         modelled, "predict", tmp_path / "try.csv"
     )

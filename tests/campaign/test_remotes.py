@@ -97,6 +97,17 @@ def test_colleagues_results_are_joined(young, hub, week1, tmp_path):
     assert not colleague.run().recorded and colleague.status().iteration == 3
 
 
+def test_a_pull_that_changes_no_file_leaves_staged_edits_staged(young, hub):
+    young.run()
+    theirs, ours = Git(cloned(hub).folder.root), Git(young.folder.root)
+    theirs.signed()("commit", "--allow-empty", "--message", "Reviewed")
+    theirs("push")
+    (young.folder.root / "notes.txt").write_text("mine")
+    ours("add", "notes.txt")
+    assert "colleagues' work" in young.run().notes[0]
+    assert ours("status", "--short") == "A  notes.txt"
+
+
 def test_diverged_clones_never_overwrite_each_other(young, hub, tmp_path):
     young.run()
     colleague = cloned(hub)
