@@ -1,22 +1,18 @@
-"""How long the report takes to draw, and how large it is.
-
-python -m benchmarks.report_time
-"""
+"""How long the report takes to draw, and how large it is."""
 
 import argparse
 import time
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from benchmarks import harness
 from nextbatch import advice, lab, model, search
+from nextbatch.examples.catalogue import Lab
 from nextbatch.report import Contents, render, standalone
 from nextbatch.spec import Spec, columns, load_spec
 from nextbatch.spec.recipes import to_recipes
-
-Lab = Callable[[pd.DataFrame, np.random.Generator], pd.DataFrame]
 
 CASES = ((40, 7, 1), (200, 10, 1), (200, 10, 3), (200, 30, 1), (1000, 10, 1), (5000, 10, 1))
 """Runs, variables and goals."""
@@ -86,21 +82,17 @@ def smooth(variables: int, goals: int) -> tuple[Spec, Lab]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", help="Not needed: the campaigns are simulated.")
     parser.add_argument("--most-runs", type=int, default=5000, help="Skip the larger cases.")
-    most = parser.parse_args().most_runs
-    print("| Runs | Variables | Goals | CPU s | Stored page, kB | With Plotly, kB |")
-    print("|---:|---:|---:|---:|---:|---:|")
+    most, rows = parser.parse_args().most_runs, []
     for runs, variables, goals in (case for case in CASES if case[0] <= most):
         contents = played(*smooth(variables, goals), runs)
         start = time.process_time()
         page = render(contents)
         seconds = time.process_time() - start
         sizes = (f"{len(text.encode()) / 1000:,.0f}" for text in (page, standalone(page)))
-        print(
-            f"| {runs:,} | {variables} | {goals} | {seconds:.1f} | {' | '.join(sizes)} |",
-            flush=True,
-        )
+        rows.append([f"{runs:,}", variables, goals, f"{seconds:.1f}", *sizes])
+    headings = ["Runs", "Variables", "Goals", "CPU s", "Stored page, kB", "With Plotly, kB"]
+    harness.print_table(headings, rows)
 
 
 if __name__ == "__main__":
