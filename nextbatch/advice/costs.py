@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from nextbatch.advice.bounds import pressed_bounds
 from nextbatch.advice.dials import rule_dials, without
 from nextbatch.advice.measured import Measured
 from nextbatch.advice.optima import NEAR, Case, Optima
-from nextbatch.advice.optimum import describe, predictions, pressed_bounds, todays_optimum
+from nextbatch.advice.optimum import describe, predictions, todays_optimum
 from nextbatch.advice.ranges import Range, tightest
 from nextbatch.advice.records import Cost, Estimate, Limits
 from nextbatch.advice.words import estimated
@@ -46,12 +47,12 @@ class Lifting:
 
     def limits(self) -> Limits:
         optima, aim = self.optima, self.optima.aim
+        # This may find a better optimum, so it comes before anything is read off.
         bounds = tuple(pressed_bounds(optima, todays_optimum(optima)))
         order = list(KINDS)
         costs = sorted(
             map(self._cost, self.spec.constraints), key=lambda c: (order.index(c.kind), -c.cost)
         )
-        row = todays_optimum(optima)
         together = self._estimate(self.free) if self.names[1:] else None
         lifted = optima.codes[[self._row(self.free)]]
         beyond = bool(together and together.mean and predictions(aim.model, lifted)[0][1])
@@ -60,7 +61,7 @@ class Lifting:
         return Limits(
             outcome=aim.name,
             unit=aim.goal.unit,
-            optimum=describe(optima, self.measured, row),
+            optimum=describe(optima, self.measured, todays_optimum(optima)),
             bounds=tuple(bound for bound, sure in bounds if sure),
             doubtful_bounds=tuple(b.name for b, sure in bounds if b.bare and not sure),
             constraints=tuple(costs),

@@ -12,6 +12,7 @@ from nextbatch.errors import SpecError
 from nextbatch.search.rules import simplified
 from nextbatch.spec import Setting, Spec
 from nextbatch.spec.expression import Node
+from nextbatch.spec.recipes import by_name, planned
 
 _NUMBER = r"(?:[-−]\s*)?(?:\d[\d_]*\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _LIMIT = re.compile(rf"[<>=≤≥]\s*({_NUMBER})|(?<![\w.])({_NUMBER})(?=\s*[<>=≤≥])")
@@ -40,6 +41,10 @@ class Dial:
     @property
     def looser(self) -> float:
         return -1.0 if self.side == "min" else 1.0
+
+    @property
+    def is_bound(self) -> bool:
+        return not self.around and self.side != "equal"
 
     def at(self, value: float) -> Moved:
         spec = self.spec
@@ -78,13 +83,8 @@ def variable_dials(spec: Spec, name: str) -> list[Dial]:
     if name in spec.recipe_variables and variable.value is None:
         ends = zip(("min", "max"), variable.bounds, strict=True)
         return [Dial(spec, name, name, quantity, side, value) for side, value in ends]
-    ages = (
-        o.at[name]
-        for o in [*spec.goals.values(), *spec.outcomes.values()]
-        if name in (o.at or ()) and o.at
-    )
-    planned = next(ages, variable.value)
-    return [] if planned is None else [Dial(spec, name, name, quantity, "equal", float(planned))]
+    at = by_name(spec, planned(spec))[name] if name == spec.age else variable.value
+    return [] if at is None else [Dial(spec, name, name, quantity, "equal", float(at))]
 
 
 def without(spec: Spec, names: list[str]) -> Spec:

@@ -6,13 +6,16 @@ import numpy as np
 import pandas as pd
 
 from nextbatch.advice.records import Best, Recipe
-from nextbatch.advice.words import recipe_text
+from nextbatch.advice.words import digits_for, recipe_text
 from nextbatch.model.repeats import repeatability
 from nextbatch.model.results import Indices, Results, results_of, same_rows
 from nextbatch.spec import Outcome, Spec
 from nextbatch.spec.evaluate import evaluate
 from nextbatch.spec.recipes import Flags, Floats, by_name, feasible, own_rows, planned, to_codes
 from nextbatch.spec.words import amount, counted, figure, listed
+
+_ON_TIME = 0.1
+"""A result within this share of the age that counts stands for that age."""
 
 
 def best_measured(spec: Spec, table: pd.DataFrame) -> list[Best]:
@@ -24,8 +27,12 @@ def merit(outcome: Outcome, values: Floats) -> Floats:
     """An outcome in its own units, turned so that higher is better."""
     if outcome.goal != "match":
         return -values if outcome.goal == "minimize" else values
-    middle = sum(outcome.window or ()) / 2 if outcome.target is None else outcome.target
-    return -np.abs(values - middle)
+    return -np.abs(values - middle_of(outcome))
+
+
+def middle_of(outcome: Outcome) -> float:
+    """What a goal to match aims at."""
+    return sum(outcome.window or ()) / 2 if outcome.target is None else outcome.target
 
 
 def on_target(outcome: Outcome, values: Floats) -> Flags | None:
@@ -38,6 +45,11 @@ def on_target(outcome: Outcome, values: Floats) -> Flags | None:
         return values <= outcome.target if outcome.goal == "minimize" else values >= outcome.target
     slack = outcome.smallest_difference
     return None if slack is None else np.abs(values - outcome.target) <= slack
+
+
+def with_targets(spec: Spec) -> dict[str, Outcome]:
+    """The goals of which `on_target` can tell."""
+    return {name: g for name, g in spec.goals.items() if on_target(g, np.zeros(1)) is not None}
 
 
 def as_recipe(spec: Spec, codes: Floats) -> Recipe:
@@ -61,28 +73,53 @@ class Measured:
         self.results = {name: self._that_count(name) for name in spec.measured}
         self.values = by_name(spec, self.codes)
         for name, results in self.results.items():
-            sums = np.bincount(results.recipe, results.values, len(self.codes))
-            counts = np.bincount(results.recipe, minlength=len(self.codes))
-            self.values[name] = sums / np.where(counts, counts, np.nan)
+            self.values[name] = self._means(name, results.values)
         for name in spec.outcomes.keys() - spec.measured.keys():
             self.values[name] = evaluate(spec.formulas[name], self.values) + np.zeros(len(first))
 
     def _that_count(self, name: str) -> Results:
-        results = results_of(self.spec, self.table, name)
-        for age, at in (self.spec.outcomes[name].at or {}).items():
-            results = results.take(np.isclose(by_name(self.spec, results.codes)[age], at))
-        # A figure that stands on the row of every age is one result, and no repeat of itself.
-        return results.take(np.sort(np.unique(results.run, return_index=True)[1]))
+        """One result for each run: the nearest to the outcome's age, or else to the goal's."""
+        spec, results = self.spec, results_of(self.spec, self.table, name)
+        away = np.zeros(len(results))
+        if spec.age:
+            own = spec.outcomes[name].at
+            at = (own or by_name(spec, planned(spec)))[spec.age]
+            away = np.abs(by_name(spec, results.codes)[spec.age] - at)
+            away[(away > _ON_TIME * abs(at)) & bool(own)] = np.inf
+        rows = np.argsort(away, kind="stable")[: np.isfinite(away).sum()]
+        return results.take(np.sort(rows[np.unique(results.run[rows], return_index=True)[1]]))
+
+    def _means(self, name: str, values: Floats) -> Floats:
+        """Each recipe's mean of `values`, which has a figure for each result of an outcome."""
+        recipe, n = self.results[name].recipe, len(self.codes)
+        counts = np.bincount(recipe, minlength=n)
+        return np.bincount(recipe, values, n) / np.where(counts, counts, np.nan)
 
     @cached_property
     def feasible(self) -> Flags:
-        """A limit on an outcome that a recipe has no result for is not met."""
+        """A limit on an outcome is met only where a result shows it: not by a blank, nor by
+        ">5000" where the limit is 8000."""
         spec, anything = self.spec, np.isfinite([self.values[n] for n in self.results]).any(axis=0)
         allowed = feasible(spec, self.codes, steps=False) & anything
         for rule in spec.outcome_rules.values():
-            known = np.isfinite([self.values[n] for n in rule.names & self.results.keys()])
-            allowed &= known.all(axis=0) & evaluate(rule, self.values)
+            names = rule.names & self.results.keys()
+            allowed &= np.isfinite([self.values[name] for name in names]).all(axis=0)
+            for ends in zip(*map(self._extremes, names), strict=True):
+                allowed &= evaluate(rule, self.values | dict(zip(names, ends, strict=True)))
         return allowed
+
+    def _extremes(self, name: str) -> tuple[Floats, Floats]:
+        """The means with each result such as "<200" just past its figure, and as far as can be."""
+        values, side = self.results[name].values, self.results[name].bound
+        least = 1e-6 * values if (values > 0).all() else -1e100
+        low, high = self.spec.outcomes[name].limits or (least, 1e100)
+        far = np.where(side < 0, low, np.where(side > 0, high, values))
+        return self._means(name, values + 1e-6 * side * np.abs(values)), self._means(name, far)
+
+    def words(self, outcome: str, value: float) -> str:
+        """A value with its unit, and with digits enough to tell the recipes apart."""
+        means = self.values[outcome][np.isfinite(self.values[outcome])]
+        return amount(value, self.spec.unit(outcome), digits_for(value, np.ptp(means) / 10))
 
     def runs_of(self, recipe: int, outcome: str) -> Results:
         """A computed outcome has no results of its own, so its runs are those of any other."""
@@ -142,7 +179,7 @@ class Measured:
             high=None if margin is None else value + margin,
             confirmed=confirmed,
             meets_target=None if met is None else bool(met),
-            summary=f"Best measured {name}: {amount(value, goal.unit)} at {recipe_text(settings)}, "
+            summary=f"Best measured {name}: {self.words(name, value)} at {recipe_text(settings)}, "
             f"{support}.",
         )
 
@@ -160,11 +197,12 @@ class Measured:
 
     def target_confirmed(self) -> int | None:
         """A feasible recipe that has been repeated and whose whole interval meets every target."""
-        goals = self.spec.goals
-        met = {n: m for n, g in goals.items() if (m := on_target(g, self.values[n])) is not None}
+        met = {n: on_target(g, self.values[n]) for n, g in with_targets(self.spec).items()}
         if not met:
             return None
-        for recipe in map(int, np.flatnonzero(np.all([self.feasible, *met.values()], axis=0))):
+        for recipe in map(
+            int, np.flatnonzero(np.array([self.feasible, *met.values()]).all(axis=0))
+        ):
             if all(self._surely_on_target(recipe, name) for name in met):
                 return recipe
         return None

@@ -1,6 +1,4 @@
-"""The best predicted recipe in words and figures, and the search bounds that it presses against."""
-
-from collections.abc import Iterator
+"""The best predicted recipe in words and figures, and how far the runs bear it out."""
 
 import numpy as np
 import torch
@@ -8,14 +6,14 @@ import torch
 from nextbatch.advice.aim import NoOptimumError
 from nextbatch.advice.measured import Measured, as_recipe
 from nextbatch.advice.optima import Optima
-from nextbatch.advice.records import Bound, Estimate, Optimum
+from nextbatch.advice.records import Estimate, Optimum
 from nextbatch.advice.words import estimated, recipe_text
 from nextbatch.model import Model
 from nextbatch.model.predictive import Predictive
 from nextbatch.search.nearness import distances
-from nextbatch.spec import Spec, columns
-from nextbatch.spec.recipes import Floats, checks, to_recipes
-from nextbatch.spec.words import amount, listed
+from nextbatch.spec import columns
+from nextbatch.spec.recipes import Floats, to_recipes
+from nextbatch.spec.words import listed
 
 _SAME_RECIPE = 0.02
 """Runs within this share of the variables' ranges count as runs of the optimum."""
@@ -106,49 +104,5 @@ def _support(
     return (
         ids,
         confirmed,
-        f"{len(ids)} runs {verdict}, with a mean of {amount(mean, aim.spec.unit(name))}.",
-    )
-
-
-def pressed_bounds(optima: Optima, row: int) -> Iterator[tuple[Bound, bool]]:
-    """The bounds at which the optimum lies, and whether stepping back would surely cost."""
-    region, codes = optima.today.region, optima.codes[row]
-    grid = region.grid
-    shares = grid.shares(region.space.inward(codes[None]))[0]
-    for j in np.flatnonzero(grid.numeric & (np.abs(shares - 0.5) >= 0.498)):
-        upper, move = bool(shares[j] > 0.5), np.zeros(len(codes))
-        move[j] = max(0.15 * grid.span[j], grid.step[j]) * (1 if upper else -1)
-        optima.keep(region.snap((codes - move)[None]))
-        inside = (codes[j] - optima.codes[:, j]) / move[j] > 0.4
-        rows = np.flatnonzero(optima.allowed(optima.today) & inside)
-        if len(rows):
-            bound = _bound(optima.spec, list(optima.spec.variables)[j], upper, codes + move / 100)
-            yield bound, optima.surely_better(row, int(rows[optima.scores[rows].argmax()]))
-
-
-def _bound(spec: Spec, name: str, upper: bool, just_past: Floats) -> Bound:
-    variable, passed = spec.variables[name], checks(spec, just_past[None])
-    value = variable.bounds[upper]
-    rules = [
-        n for n, rule in spec.recipe_rules.items() if rule.names == {name} and not passed[n][0]
-    ]
-    natural = value in (variable.limits or ()) or (value == 0 and not upper)
-    end, further = ("upper", "higher") if upper else ("lower", "lower")
-    summary = f"{name} is at its {end} bound, {amount(value, variable.unit, 6)}"
-    action = (
-        f"What stops it from going {further}? Declare that as a constraint, or widen its range."
-    )
-    if rules:
-        summary, action = f"{summary}, where {rules[0]} ends too.", ""
-    elif natural:
-        summary, action = f"{summary}.", "If it can go further, widen its range."
-    else:
-        summary = f"{summary}, and no constraint explains that: one is probably missing."
-    return Bound(
-        name=name,
-        side="max" if upper else "min",
-        value=value,
-        bare=not (rules or natural),
-        summary=summary,
-        action=action,
+        f"{len(ids)} runs {verdict}, with a mean of {measured.words(name, mean)}.",
     )

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from nextbatch.advice.ages import keep_other_ages
 from nextbatch.advice.aim import Aim
 from nextbatch.advice.costs import Lifting
 from nextbatch.advice.measured import Measured
@@ -41,11 +42,12 @@ def sweep(
     """
     aim = Aim(model, outcome)
     dials = dials_of(aim.spec, name, side)
-    if (
-        unjudged := {d.name for d in dials}
-        & aim.spec.outcome_rules.keys() - aim.utility.limits.keys()
-    ):
-        raise DataError(f"{min(unjudged)} cannot be swept until its outcome has more results.")
+    unjudged = aim.spec.outcome_rules.keys() - aim.utility.limits.keys()
+    for dial in dials:
+        if dial.name in unjudged:
+            raise DataError(f"{dial.name} cannot be swept until its outcome has more results.")
+        if dial.name == aim.spec.age and not dial.around:
+            keep_other_ages(aim.utility, dial.current)
     optima = Optima(aim, pool)
     todays_optimum(optima)
     given = None if values is None else list(values)

@@ -20,9 +20,7 @@ _COUNTABLE = 12
 class Range:
     def __init__(self, optima: Optima, measured: Measured, dial: Dial) -> None:
         self.optima, self.dial, spec = optima, dial, optima.spec
-        table = measured.table.dropna(
-            subset=optima.aim.name if optima.aim.name in spec.measured else []
-        )
+        table = measured.table.dropna(subset=list({optima.aim.name} & spec.measured.keys()))
         values = by_name(spec, to_codes(spec, table))
         values |= {name: table[name].to_numpy(dtype=float) for name in spec.measured}
         runs = evaluate(dial.quantity, values) + np.zeros(len(table))
@@ -86,17 +84,13 @@ class Range:
     def values(self, points: int) -> list[float]:
         """About `points` limits: from tighter than today's to as loose as can matter."""
         dial, variable = self.dial, self.variable
-        low, high = (
-            min(self._possible, default=dial.current),
-            max(self._possible, default=dial.current),
-        )
-        if self._settings and (
-            dial.around or dial.side == "equal" or (variable and variable.values)
-        ):
+        low = min(self._possible, default=dial.current)
+        high = max(self._possible, default=dial.current)
+        if self._settings and (not dial.is_bound or (variable and variable.values)):
             return tidy([*self._settings, dial.current])
         if variable and variable.scale == "log" and dial.current > 0 and not variable.step:
             return self._by_factors(points)
-        if not dial.around and dial.side != "equal":
+        if dial.is_bound:
             low, high = self._past_bound(low, high)
         elif dial.side != "equal":
             at = self.at_optimum if np.isfinite(self.at_optimum) else dial.current
@@ -119,8 +113,7 @@ class Range:
         """On a log scale: across the range, or for a bound a factor of ten either side."""
         dial, variable = self.dial, self.variable
         assert variable is not None
-        is_bound = not dial.around and dial.side != "equal"
-        ends = (dial.current / 10, dial.current * 10) if is_bound else variable.bounds
+        ends = (dial.current / 10, dial.current * 10) if dial.is_bound else variable.bounds
         values = np.geomspace(*ends, points | 1).clip(*variable.limits or (0, np.inf))
         return tidy([*(float(f"{value:.2g}") for value in values), dial.current])
 

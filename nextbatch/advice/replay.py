@@ -1,7 +1,7 @@
 """Whole campaigns, replayed with the policy that `run` uses."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +16,7 @@ from nextbatch.search import Region, Request, choose
 from nextbatch.search.nearness import SAME, nearest
 from nextbatch.search.request import Situation
 from nextbatch.spec import Spec, columns
-from nextbatch.spec.recipes import Floats
+from nextbatch.spec.recipes import Floats, to_recipes
 
 
 class Ending(NamedTuple):
@@ -32,21 +32,18 @@ class Ending(NamedTuple):
         return self.arrived and self.runs == self.start
 
 
+@dataclass(frozen=True)
 class Replay:
     """One policy on a few seeds: the unit of work that goes to a worker. Call it there."""
 
-    def __init__(
-        self,
-        world: World,
-        target: Target,
-        spec: Spec,
-        random: bool,
-        seeds: Sequence[int],
-        start: int | None,
-        max_runs: int,
-    ) -> None:
-        self.world, self.target, self.spec, self.random = world, target, spec, random
-        self.seeds, self.start, self.max_runs = seeds, start, max_runs
+    world: World
+    target: Target
+    spec: Spec
+    """The world's, with the policy's batch size, strategy and encoding."""
+    random: bool
+    seeds: Sequence[int]
+    start: int | None
+    max_runs: int
 
     def __call__(self) -> list[Ending]:
         world, spec = self.world, self.spec
@@ -79,9 +76,8 @@ class _Play:
         else:
             self.table, measured = world.results, Measured(world.spec, world.results)
             tried = np.isfinite([measured.values[name] for name in world.spec.measured]).any(axis=0)
-            self.made = np.where(
-                np.isnan(region.held) & ~region.grid.unset, measured.codes, region.held
-            )
+            self.made = region.codes(to_recipes(world.spec, measured.codes))
+            tried &= ((self.made == region.held) | np.isnan(region.held)).all(axis=1)
             truth = lab.run(self.made[tried], self.noise)[0]
             self.arrived = bool(replay.target.met(self.made[tried], truth).any())
         self.start = self.runs

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 
-from nextbatch.advice.measured import Measured, merit, on_target
+from nextbatch.advice.measured import Measured, merit, with_targets
 from nextbatch.advice.records import Limits, Progress, Stop, StopCheck
 from nextbatch.advice.words import percent
 from nextbatch.spec import Spec
@@ -18,7 +18,7 @@ def stop_for(
     measured: Measured,
     history: Sequence[Progress],
     overridden: Collection[str],
-    limits: Limits | None = None,
+    limits: Limits | None,
 ) -> Stop:
     """`history` ends with today."""
     spec, now = measured.spec, history[-1]
@@ -27,11 +27,7 @@ def stop_for(
         *_budgets(spec, now, allowed),
         *_target(measured),
         *_no_progress(spec, history),
-        *(
-            _small_gain(spec, now, limits.outcome)
-            if limits and not limits.optimum.tentative
-            else ()
-        ),
+        *_small_gain(spec, now, limits),
     )
     firing = [check for check in checks if check.fires]
     rules = [c.rule for c in firing if c.configured and c.rule not in overridden]
@@ -58,7 +54,7 @@ def stop_for(
 def idle_rules(spec: Spec) -> Iterator[tuple[str, str]]:
     """Each rule that is set but can never fire, and what it lacks."""
     goals = list(spec.goals.values())
-    if spec.stop.target_confirmed and all(on_target(g, np.zeros(1)) is None for g in goals):
+    if spec.stop.target_confirmed and not with_targets(spec):
         yield "target_confirmed", "Give a goal a target; to match, a smallest_difference too."
     if spec.stop.no_progress and not goals:
         yield "no_progress", "Give an outcome a goal."
@@ -89,13 +85,12 @@ def _budgets(spec: Spec, now: Progress, allowed: dict[str, int]) -> Iterator[Sto
 
 def _target(measured: Measured) -> Iterator[StopCheck]:
     spec = measured.spec
-    goals = [name for name, g in spec.goals.items() if on_target(g, np.zeros(1)) is not None]
-    if not goals:
+    if not (goals := list(with_targets(spec))):
         return
     summary = f"No repeats have yet confirmed a recipe on target for {listed(goals)}."
     if (recipe := measured.target_confirmed()) is not None:
         runs = measured.runs_of(recipe, goals[0]).run_ids
-        means = (f"{n} {amount(measured.values[n][recipe], spec.unit(n))}" for n in goals)
+        means = (f"{n} {measured.words(n, measured.values[n][recipe])}" for n in goals)
         summary = f"Runs {listed(map(str, runs))} confirm a recipe on target, with {listed(means)}."
     yield StopCheck(
         rule="target_confirmed",
@@ -110,7 +105,8 @@ def _no_progress(spec: Spec, history: Sequence[Progress]) -> Iterator[StopCheck]
         return
     stalled, later = 0, history[-1]
     for earlier in reversed(history[:-1]):
-        if _improves(spec, history[-1], earlier):
+        # A gain in its day stays one, though a tighter rule or a withdrawal has since undone it.
+        if _improves(spec, history[-1], earlier) or _improves(spec, later, earlier):
             break
         stalled, later = stalled + (later.results > earlier.results), earlier
     yield StopCheck(
@@ -136,10 +132,10 @@ def _improves(spec: Spec, now: Progress, earlier: Progress) -> bool:
     return any(each.any(axis=1).all() for each in (gain > 0) & (gain >= least))
 
 
-def _small_gain(spec: Spec, now: Progress, outcome: str) -> Iterator[StopCheck]:
-    if now.expected_gain is None:
+def _small_gain(spec: Spec, now: Progress, limits: Limits | None) -> Iterator[StopCheck]:
+    if limits is None or limits.optimum.tentative or now.expected_gain is None:
         return
-    goal, lab = spec.goals[outcome], spec.lab
+    goal, lab = spec.goals[limits.outcome], spec.lab
     gain = f"The most promising run is expected to gain {amount(now.expected_gain, goal.unit, 2)}"
     verdicts = []
     if goal.worth and lab.run_cost:

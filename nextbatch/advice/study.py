@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, get_args
 import numpy as np
 from scipy.special import stdtrit
 
+from nextbatch.advice.measured import with_targets
 from nextbatch.advice.records import Arm, Estimate, Simulation, Spend
 from nextbatch.advice.replay import Ending, Replay
 from nextbatch.advice.targets import Wanted, target_for
@@ -165,7 +166,7 @@ class Study:
                 f"{counted(self.seeds, 'seed')}, so no strategy was tested on those."
             )
             smaller = " or a smaller start (--start)" if world.results is None else ""
-            own = world.source != "pool" and any(g.target for g in world.spec.goals.values())
+            own = world.source != "pool" and with_targets(world.spec)
             hint = ", such as the one in params.yaml (--target spec)" if own else " (--target)"
             action = f"Set a harder target{hint}{smaller}."
             verdict = "failed" if 2 * untested >= self.seeds else "not assessable"

@@ -16,6 +16,7 @@ from nextbatch.spec import Spec
 from nextbatch.spec.words import amount, counted, figure, listed
 
 MAX_POINTS = 100
+_NONE = Estimate(mean=0, low=0, high=0)
 
 
 def dials_of(spec: Spec, name: str, side: str | None) -> list[Dial]:
@@ -214,9 +215,6 @@ class Sweeping:
         gain = estimated(points[last].gain or _NONE, unit, signed=True)
         if plateau is None:
             return f"The gain goes on to {figure(last, 6)}, where it is {gain}. {doubt}".strip()
-        if (points[last].gain or _NONE).mean > 0 or last == self.dial.current:
+        if (last - self.dial.current) * self.dial.looser >= 0:
             return f"The gain stops at {figure(last, 6)}, with {gain}. {doubt}".strip()
         return f"It could be tightened to {figure(last, 6)} at almost no loss. {doubt}".strip()
-
-
-_NONE = Estimate(mean=0, low=0, high=0)

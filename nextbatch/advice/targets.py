@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nextbatch.advice.measured import merit, on_target
+from nextbatch.advice.measured import merit, middle_of, on_target, with_targets
 from nextbatch.advice.worlds import Outcomes
 from nextbatch.errors import DataError, SpecError, did_you_mean
 from nextbatch.spec import Outcome, Spec
@@ -52,7 +52,7 @@ def target_for(spec: Spec, wanted: Wanted, codes: Floats, truth: Outcomes) -> Ta
     if wanted is None:
         return _rare(spec, codes, truth)
     if isinstance(wanted, str):
-        goals = {n: g for n, g in spec.goals.items() if on_target(g, np.zeros(1)) is not None}
+        goals = with_targets(spec)
         if wanted != "spec" or not goals:
             raise SpecError(
                 'A target is a number, NAME=VALUE, or "spec" for those in params.yaml, where a '
@@ -71,8 +71,7 @@ def target_for(spec: Spec, wanted: Wanted, codes: Floats, truth: Outcomes) -> Ta
 def _aimed(goal: Outcome, value: float) -> Outcome:
     if goal.goal != "match":
         return goal.model_copy(update={"target": value})
-    middle = sum(goal.window or ()) / 2 if goal.target is None else goal.target
-    miss = abs(value) * (1 + 1e-9)
+    middle, miss = middle_of(goal), abs(value) * (1 + 1e-9)
     return goal.model_copy(update={"window": (middle - miss, middle + miss)})
 
 

@@ -12,7 +12,7 @@ from nextbatch import lab
 from nextbatch.advice.measured import Measured
 from nextbatch.errors import DataError
 from nextbatch.model import Model, Surrogate
-from nextbatch.model.results import same_rows
+from nextbatch.model.results import Indices, same_rows
 from nextbatch.search import Region
 from nextbatch.search.draws import Draws
 from nextbatch.search.nearness import distinct
@@ -91,7 +91,7 @@ class Pool(World, Lab):
     def _key(self, codes: Floats) -> bytes:
         return (codes[self._chosen] + 0.0).tobytes()
 
-    def _runs_of(self, kept: Any, needed: list[str]) -> list[list[list[int]]]:
+    def _runs_of(self, kept: Indices, needed: list[str]) -> list[list[list[int]]]:
         """For each recipe the rows of each run. Without ids of their own, the rows of a recipe at
         different ages cannot be told from one run, so each run gets one row of every age."""
         spec, codes = self.spec, to_codes(self.spec, self._table)
@@ -217,7 +217,8 @@ class _Draw(Lab):
         for name, (draws, noise) in self._draws.items():
             working, to_lab = draws.at(points)[0][0], self._model.surrogates[name].to_lab
             errors = noise * torch.from_numpy(rng.normal(size=len(codes)))
-            truth[name] = np.where(made, to_lab(working).numpy(), np.nan)
+            possible = spec.outcomes[name].limits or (-np.inf, np.inf)
+            truth[name] = np.where(made, to_lab(working).numpy().clip(*possible), np.nan)
             noisy[name] = np.where(made, to_lab(working + errors).numpy(), np.nan)
         table = _reported(spec, codes, noisy)
         return truth, table.assign(**{columns.MADE: made[table.index]})

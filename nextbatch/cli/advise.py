@@ -38,17 +38,8 @@ def constraints(context: typer.Context, outcome: Goal = None, as_json: Json = Fa
     if limits.constraints:
         say()
         unit = f" ({limits.unit})" if limits.unit else ""
-        headings = [
-            "Kind",
-            "Constraint",
-            "Binding",
-            f"Cost{unit}",
-            "95%",
-            "Small step",
-            "Gains",
-            "",
-        ]
-        print_table(headings, map(_cost_row, limits.constraints))
+        headings = ["Kind", "Constraint", "Binding", f"Cost{unit}", "95%", "Small step", "Gains"]
+        print_table([*headings, ""], map(_cost_row, limits.constraints))
         kinds = dict.fromkeys(cost.kind for cost in limits.constraints)
         say("; ".join(f"{kind}: {KINDS[kind]}" for kind in kinds) + ".", "dim")
     say()
@@ -114,28 +105,23 @@ def sweep(
 
 
 def _cells(estimate: "Estimate | None") -> tuple[float | None, str]:
-    from nextbatch.advice.words import interval
+    from nextbatch.advice.words import digits_of, interval
+    from nextbatch.spec.words import figure
 
     if estimate is None:
         return None, ""
-    return float(f"{estimate.mean:.3g}"), interval(estimate) if estimate.low < estimate.high else ""
+    mean = float(figure(estimate.mean, digits_of(estimate)).replace(",", ""))
+    return mean, interval(estimate) if estimate.low < estimate.high else ""
 
 
 def _cost_row(cost: "Cost") -> list[object]:
     from nextbatch.advice import Estimate
 
-    step = "" if cost.step_to is None else f"{cost.limit:g} to {cost.step_to:g}"
+    step = "" if cost.step_to is None else f"{cost.limit:.10g} to {cost.step_to:.10g}"
     note = "beyond the data" if cost.beyond_data else "" if cost.lifted else "not lifted"
     gain = Estimate(mean=cost.cost, low=cost.low, high=cost.high)
-    return [
-        cost.kind,
-        cost.name,
-        cost.binding,
-        *_cells(gain),
-        step,
-        _cells(cost.step_gain)[0],
-        note,
-    ]
+    step_gain, _ = _cells(cost.step_gain)
+    return [cost.kind, cost.name, cost.binding, *_cells(gain), step, step_gain, note]
 
 
 VERBS = (constraints, sweep)

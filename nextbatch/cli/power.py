@@ -131,10 +131,10 @@ def _stage_tables(plan: "StagedPlan") -> list[list[dict[str, Any]]]:
     ]
 
 
-def _short(value: Any, key: str = "") -> Any:
+def _short(value: Any, key: str) -> Any:
     if isinstance(value, tuple):
         return ", ".join(value)
-    digits = {"cost": 9, "power": 3}.get(key, 4)
+    digits = {"cost": 9, "mean": 6, "power": 3}.get(key, 4)
     return float(f"{value:.{digits}g}") if isinstance(value, float) else value
 
 

@@ -1,6 +1,8 @@
 """The `simulate` verb."""
 
+import sys
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -25,8 +27,8 @@ if TYPE_CHECKING:
     from nextbatch.campaign import Campaign
 
 
-def _option(panel: str, help_: str, metavar: str, **limits: Any) -> Any:
-    return typer.Option(metavar=metavar, help=help_, rich_help_panel=panel, **limits)
+def _option(panel: str, help_: str, metavar: str) -> Any:
+    return typer.Option(metavar=metavar, help=help_, rich_help_panel=panel)
 
 
 _ON = "Run against (by default, draws from this campaign's model)"
@@ -126,7 +128,8 @@ def _world(here: "Campaign", replay: bool, pool: Path | None, function: str | No
 
 
 def _load(reference: str) -> Callable[..., Any]:
-    """From a file it is sent to the workers whole; from a module they import it."""
+    """From a file it is sent to the workers whole; from a module they import it. What it prints
+    goes to standard error, where it cannot spoil the JSON."""
     from importlib import import_module
     from runpy import run_path
 
@@ -134,12 +137,18 @@ def _load(reference: str) -> Callable[..., Any]:
 
     home, _, name = reference.rpartition(":")
     try:
-        found = (run_path(home) if home.endswith(".py") else vars(import_module(home)))[name]
+        with redirect_stdout(sys.stderr):
+            found = (run_path(home) if home.endswith(".py") else vars(import_module(home)))[name]
     except Exception as error:
         raise DataError(
             f'Cannot load "{reference}" ({error!r}). Write FILE.py:NAME or MODULE:NAME.'
         ) from error
-    return found  # type: ignore[no-any-return]
+
+    def call(recipes: Any) -> Any:
+        with redirect_stdout(sys.stderr):
+            return found(recipes)
+
+    return call
 
 
 def _print(result: "Simulation") -> None:

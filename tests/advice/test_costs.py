@@ -180,7 +180,7 @@ def test_several_goals_are_priced_in_the_first(fitted):
 
 
 def test_a_bare_bound_asks_for_the_missing_constraint(fitted):
-    limits = advice.constraints(fitted(lambda d: d.a - d.b + d.c, {"C": "c <= 10"}))
+    limits = advice.constraints(fitted(lambda d: d.a - d.b + d.c, {"C": "c <= 10 and b <= 9"}))
     found = {bound.name: (bound.side, bound.bare) for bound in limits.bounds}
     assert found == {"a": ("max", True), "b": ("min", False), "c": ("max", False)}
     assert "Declare that as a constraint" in limits.bounds[0].action

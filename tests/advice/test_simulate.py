@@ -182,3 +182,18 @@ def test_bad_options(options, message):
 def test_a_bad_function(function, message):
     with pytest.raises(NextbatchError, match=message):
         advice.Study(advice.Function(SPEC, function))
+
+
+def test_draws_from_the_model_keep_to_what_is_physically_possible(fitted):
+    outcomes = {"y": {"goal": "maximize", "limits": [0, 100]}}
+    runs = pd.DataFrame({"a": np.linspace(0, 6, 10)})
+    model = fitted(lambda d: 60 + 6 * d.a, runs=runs, outcomes=outcomes)
+    assert advice.Study(advice.Posterior(model)).target.goals["y"].target <= 100
+
+
+def test_a_run_at_another_setting_of_a_held_variable_is_no_arrival(fitted):
+    runs = pd.DataFrame([(a, b) for a in range(0, 11, 2) for b in (0, 5, 10) if a < 5 or b < 10])
+    variables = {"a": {"min": 0, "max": 10}, "b": {"min": 0, "max": 10, "value": 10}}
+    model = fitted(lambda d: d.a + d.b, runs=runs.set_axis(["a", "b"], axis=1), variables=variables)
+    found = advice.simulate(advice.Posterior(model), strategies=["random"], target=18, seeds=3)
+    assert found.reached_at_start == 0

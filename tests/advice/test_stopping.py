@@ -217,3 +217,52 @@ def test_advice_is_seeded_and_survives_json(fitted):
     )
     assert [f.verdict for f in found.findings if f.check == "search_bound"] == ["failed"]
     assert found.sweeps[0].points[-1].gain.mean == pytest.approx(found.limits.constraints[0].cost)
+
+
+@pytest.mark.parametrize(
+    ("result", "rule", "met"),
+    [
+        (">5000", "v <= 5000", False),
+        (">5000", "v <= 8000", False),
+        (">5000", "v > 2000", True),
+        ("<5000", "v >= 2000", False),
+        ("<5000", "0 < v < 5000", True),
+    ],
+)
+def test_a_result_beyond_an_instruments_range_meets_a_limit_only_if_it_must(result, rule, met):
+    rows = pd.DataFrame({"a": [1, 2], "y": [5, 9], "v": ["3000", result]})
+    outcomes = {"y": {"goal": "maximize"}, "v": {}}
+    (best,) = advice.best_measured(*campaign(rows, outcomes=outcomes, constraints={"r": rule}))
+    assert best.value == (9 if met else 5)
+
+
+def test_a_result_a_day_late_counts_and_an_outcome_without_an_age_takes_the_goals():
+    rows = pd.DataFrame(
+        [("p", 1, 7, 10, 1), ("p", 1, 29, 30, 6), ("q", 2, 7, 12, 2), ("q", 2, 28, 25, 3),
+         ("q", 2, 30, 40, 9)],
+        columns=["run_id", "a", "age", "y", "z"],
+    )  # fmt: skip
+    spec, table = campaign(
+        rows,
+        variables={"a": {"min": 0, "max": 10}, "age": {"min": 1, "max": 90}},
+        outcomes={"y": {"goal": "maximize", "at": {"age": 28}}, "z": {"goal": "maximize"}},
+    )
+    assert [best.value for best in advice.best_measured(spec, table)] == [30, 6]
+
+
+def test_a_tighter_rule_does_not_turn_past_gains_into_no_progress():
+    history = []
+    for n, limit in enumerate([9, 9, 9, 9, 1], 1):
+        rows, rules = [(a, a) for a in range(1, n + 1)], {"A": f"a <= {limit}"}
+        found = advice.advise(
+            *campaign(rows, stop={"no_progress": 2}, constraints=rules), None, history=history
+        )
+        history.append(found.summary())
+    assert not found.stop.advised
+
+
+def test_results_in_a_narrow_range_keep_their_digits(fitted):
+    runs = pd.DataFrame({"a": np.linspace(0, 10, 11)})
+    found = advised(fitted(lambda d: 1.4525 - 1e-4 * (d.a - 6) ** 2, runs=runs, noise=2e-5))
+    assert "y: 1.4525 at" in found.best_measured[0].summary
+    assert "y 1.452" in found.best_predicted.summary

@@ -149,3 +149,17 @@ def test_the_numbers_of_a_rule(rule, expected):
 def test_bad_input(model, arguments, message):
     with pytest.raises(SpecError, match=message):
         advice.sweep(model, **arguments)
+
+
+def test_a_limit_at_another_age_stays_there_while_the_goals_age_is_swept(fitted):
+    ages = [1, 28, 90]
+    model = fitted(
+        lambda d: dict.fromkeys("yz", d.a + np.log(d.age)),
+        {"Z": "z <= 6"},
+        runs=pd.DataFrame({"a": np.linspace(0, 10, 8)}).merge(pd.DataFrame({"age": ages}), "cross"),
+        noise=0.05,
+        variables={"a": {"min": 0, "max": 10}, "age": {"values": ages}},
+        outcomes={"y": {"goal": "maximize", "at": {"age": 28}}, "z": {"at": {"age": 1}}},
+    )
+    gains = [point.gain.mean for point in advice.sweep(model, "age").points]
+    assert gains == pytest.approx(np.log(np.array(ages) / 28), abs=0.3)

@@ -9,6 +9,7 @@ import pytest
 from typer.testing import CliRunner
 
 from nextbatch import Campaign, advice
+from nextbatch.cli.advise import _cells
 from nextbatch.cli.main import app
 from nextbatch.errors import NextbatchError
 from nextbatch.flows import simulate as flow
@@ -20,7 +21,13 @@ outcomes: {y: {goal: maximize, unit: MPa}}
 constraints: {"[red]short": a <= 4, idle: b <= 9}
 lab: {run_cost: 100, currency: EUR, turnaround_days: 7}
 """
-LAB = "PEAK = 7\ndef truth(d):\n    return -((d.a - PEAK) ** 2) - (d.b - 3) ** 2\n"
+LAB = """
+PEAK = 7
+print("Loading")
+def truth(d):
+    print("Computing")
+    return -((d.a - PEAK) ** 2) - (d.b - 3) ** 2
+"""
 
 
 @pytest.fixture(scope="module")
@@ -59,6 +66,13 @@ def test_sweep(verb):
     assert [point["gain"]["mean"] for point in points] == pytest.approx([0, 5, 9], abs=0.3)
     assert "The gain stops at 7" in verb("sweep", "[red]short")
     assert "commas" in verb("sweep", "a", "--values", "five", code=2)
+
+
+def test_a_table_keeps_a_large_figure_within_its_interval():
+    assert _cells(advice.Estimate(mean=10335.2, low=10331, high=10339)) == (
+        10335,
+        "10,331 to 10,339",
+    )
 
 
 def test_a_simulation_is_saved_and_logged(verb, here, prefect):
