@@ -46,15 +46,18 @@ def init(
     results: Path | pd.DataFrame | None = source
     if example and (params or source):
         raise typer.BadParameter("--example goes with neither --params nor --from.")
-    if (outcome or minimize) and not imported and (params or not source):
-        raise typer.BadParameter("--outcome and --minimize go with --from, and not with --params.")
+    own = params or (target.params if target.params.is_file() and not outcome else None)
+    if (outcome or minimize) and not imported and (own or not source):
+        raise typer.BadParameter(
+            "--outcome and --minimize go with --from, and not with a params.yaml."
+        )
     if example:
         text, results = catalogue.params(example), catalogue.first_results(example, all_results)
     elif imported:
         text, saved = lab.from_alchemist(imported, outcome, minimize)
         results = saved if source in (None, imported) else source
-    elif params or (target.params.is_file() and not outcome):
-        text = read_text(params or target.params)
+    elif own:
+        text = read_text(own)
     elif source and outcome:
         text = lab.draft_params(source, outcome, minimize, sheet=sheet)
     elif source:
@@ -68,9 +71,9 @@ def init(
     say(f"Started a campaign in {target.root}.", "bold")
     for sentence in receipt.summary if receipt else ():
         say(sentence)
-    if source and not params:
+    if imported or (source and not own):
         say(f"\nThis params.yaml is a draft. Check it before the first run:\n\n{text}")
-    elif not (params or example):
+    elif not (own or example):
         say("Describe your variables, outcomes and rules in params.yaml.")
     say(f'Next: nextbatch -C "{target.root}" run')
 

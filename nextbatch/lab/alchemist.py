@@ -77,9 +77,8 @@ def _convert(saved: Json, outcome: str | None, minimize: bool) -> tuple[str, pd.
     targets = targets or [h for h in results if h not in known] or [outcome or "Output"]
     _outcomes(params, saved, _goals(saved, targets, outcome, minimize), names, NOISE_SD in results)
     _constraints(params, saved, space, names)
-    return params.text(), results.reindex(columns=list(dict.fromkeys([*results, *targets]))) if len(
-        results
-    ) else None
+    results = results.reindex(columns=list(dict.fromkeys([*results, *targets])))
+    return params.text(), results if len(results) else None
 
 
 def _experiments(saved: Json) -> pd.DataFrame:
@@ -154,16 +153,11 @@ def _outcomes(
 
 
 def _constraints(params: Params, saved: Json, space: Json, names: Mapping[str, str]) -> None:
-    rules = []
     for given in space.get("constraints") or ():
         left = weighted_sum((float(w), names[name]) for name, w in given["coefficients"].items())
         sign = {"equality": "==", "inequality": "<="}[given["type"]]
-        rules.append((given.get("name") or "rule", f"{left} {sign} {float(given['rhs']):.15g}"))
+        params.rule(given.get("name") or "rule", f"{left} {sign} {float(given['rhs']):.15g}")
     for given in saved.get("outcome_constraints") or ():
         name, side = names[given["objective_name"]], given["bound_type"]
         sign = {"lower": ">=", "upper": "<="}[side]
-        rules.append((f"{name}_{side}", f"{name} {sign} {float(given['value']):.15g}"))
-    taken: list[str] = []
-    for name, rule in rules:
-        taken.append(identifier(name, taken))
-        params.put("constraints", taken[-1], {"rule": rule})
+        params.rule(f"{name}_{side}", f"{name} {sign} {float(given['value']):.15g}")

@@ -18,12 +18,13 @@ from nextbatch.lab.folder import Folder
 from nextbatch.lab.frames import as_recipes, frame_grid, read_recipes
 from nextbatch.lab.intake import entry_head
 from nextbatch.lab.ledger import Line, Receipt, append
-from nextbatch.lab.report import listed, read_report
+from nextbatch.lab.report import read_report
 from nextbatch.lab.runs import WITHDRAWN, Run, Testing, is_value
 from nextbatch.lab.schema import validate
 from nextbatch.lab.table import goal_age
 from nextbatch.spec import Spec, columns
 from nextbatch.spec.batch import MAX_BATCH
+from nextbatch.spec.words import named
 
 Given = Mapping[str, Cell | None]
 
@@ -168,7 +169,7 @@ def include(
         book.runs[run_id] = Run(id=run_id)
         events.append({"event": "include", "run": run_id, "iteration": iteration, "planned": plan})
     ids = [event["run"] for event in events]
-    told = [f"Included, and now pending: {listed('run', ids, 20)}."]
+    told = [f"Included, and now pending: {named('run', ids, 20)}."]
     told += [found.summary for found in outside(spec, frame.assign(**{columns.RUN_ID: ids}))]
     return _enter(folder, book, ("include", who, reason), events, told)
 

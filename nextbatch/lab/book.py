@@ -198,7 +198,7 @@ class Book:
         as_is = {k for k in keys.values() if k not in self.fields or not self.fields[k].choices}
         as_is -= set(IDS)
         for event in entry.events:
-            run_id = self.aliases.get(event["run"], event["run"])
+            run_id: str = self.aliases.get(event["run"]) or event["run"]
             run = self.runs.get(run_id)
             if run is None:
                 run = self.runs[run_id] = Run(id=run_id, since=head["time"])

@@ -7,6 +7,7 @@ from nextbatch.lab.batches import ISSUED_ID
 from nextbatch.lab.book import IDS
 from nextbatch.lab.cells import same, text_of
 from nextbatch.lab.evidence import NEAR, Evidence
+from nextbatch.lab.fields import LAB_ID
 from nextbatch.lab.rows import Row
 from nextbatch.lab.runs import Run, Testing, Values
 from nextbatch.spec import columns
@@ -17,6 +18,8 @@ def id_of(row: Row) -> str | None:
 
 
 class ById:
+    """Matches the rows that have an id which the ledger knows, or that start a run with one."""
+
     def __init__(self, evidence: Evidence) -> None:
         self.evidence, self.book = evidence, evidence.book
         self.runs: dict[str, list[Run]] = defaultdict(list)
@@ -49,7 +52,7 @@ class ById:
         if ISSUED_ID.fullmatch(name) or not row.values.keys() & self.book.spec.recipe_variables:
             report = self.evidence.changes.report
             hint = did_you_mean(name, self.runs) if len(report.problems) < 20 else ""
-            key = columns.RUN_ID if columns.RUN_ID in row.values else IDS[1]
+            key = columns.RUN_ID if columns.RUN_ID in row.values else LAB_ID
             report.fault([row.place], key, f'this campaign has no run "{name}". {hint}'.strip())
             return False
         return True

@@ -32,7 +32,15 @@ class ByRecipe:
         self.names = [name for name in spec.recipe_variables if name in report.places]
         self.runs: dict[Key, dict[Run, None]] = defaultdict(dict)
         self.free: dict[Key, deque[Run]] = {}
+        """The runs of each recipe that no row has claimed, those still awaited first."""
         self.masks: dict[tuple[str, ...], None] = {}
+        """Each set of variables that some run is known by."""
+        self.news = 0
+        """How many of the file's runs have a recipe that the ledger lacks."""
+        self.rivals: Counter[str] = Counter()
+        """By entry, its rows that share their recipe with an unpaired run of this file."""
+        self.absent: dict[Key, list[Testing]] = defaultdict(list)
+        """By their results, the rows that a sheet saved again no longer shows."""
         for run in self.book.runs.values() if rows else ():
             if run not in claimed:
                 for recipe in self._recipes(run):
@@ -125,7 +133,6 @@ class ByRecipe:
             for run in runs
             for testing in run.testings.values()
         )
-        self.absent: dict[Key, list[Testing]] = defaultdict(list)
         for testing in evidence.old:
             if testing not in evidence.taken and evidence.is_resaved(testing):
                 self.absent[self._signature(testing.values)].append(testing)

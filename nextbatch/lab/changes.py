@@ -56,7 +56,7 @@ class Changes:
         self.book, self.report, self.headings = book, report, headings
         self.revert = revert
         """Whether a value that was replaced may come back."""
-        self.events: list[tuple[int, Line]] = []
+        self.events: list[Line] = []
         self.corrections: list[dict[str, Any]] = []
         self.outdated: set[int] = set()
         """The places of rows with a value that has since been corrected or withdrawn."""
@@ -196,7 +196,7 @@ class Changes:
             event["was"] = {self.headings[key]: cell for key, cell in was.items()}
         if testing.run.plan and not testing.run.events:
             event["planned"] = testing.run.plan
-        self.events.append((row.place, event))
+        self.events.append(event)
         self.touched[testing] = None
         self._check_complete(row, testing)
 

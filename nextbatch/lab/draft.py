@@ -32,7 +32,6 @@ def draft_params(
 ) -> str:
     """The text of a params.yaml under which the file can be added."""
     path, wanted = Path(path), {outcome: Field(outcome, (outcome,))}
-
     found = survey(read_grid(read_bytes(path), path.name, wanted, sheet=sheet), outcome)
     names: dict[str, str] = {}
     for column in (found.outcome, *found.variables):
@@ -122,9 +121,7 @@ def _rules(
     features: dict[str, str],
     totals: list[relations.Total],
 ) -> None:
-    rules = []
-    for total in totals:
-        rules.append(("mixture", f"{' + '.join(total.parts)} == {total.low:.12g}"))
+    rules = [("mixture", f"{' + '.join(total.parts)} == {total.low:.12g}") for total in totals]
     mixed = {name for total in totals for name in total.parts} | features.keys()
     loose = [name for name in numbers if name not in mixed]
     units = [unit_of(columns[name].heading) for name in loose]
@@ -147,11 +144,8 @@ def _rules(
     rules += _only_with(columns, list(numbers))
     if rules:
         params.note("constraints", "CHECK: the file's recipes keep to these, so proposals do too.")
-    taken: list[str] = []
     for name, rule in rules:
-        taken.append(identifier(name, taken))
-        kind = "physical" if name == "mixture" else "practical"
-        params.put("constraints", taken[-1], {"rule": rule, "kind": kind})
+        params.rule(name, rule, "physical" if name == "mixture" else "practical")
 
 
 def _only_with(columns: dict[str, Seen], amounts: list[str]) -> Iterator[tuple[str, str]]:

@@ -8,12 +8,11 @@ import pandas as pd
 
 from nextbatch.lab.book import Book
 from nextbatch.lab.cells import same, text_of
-from nextbatch.lab.report import listed
 from nextbatch.lab.table import goal_age
 from nextbatch.spec import Finding, Spec, columns
 from nextbatch.spec.evaluate import evaluate
 from nextbatch.spec.recipes import Floats, by_name, checks, to_codes
-from nextbatch.spec.words import amount, counted
+from nextbatch.spec.words import amount, counted, named
 
 DRIFT_LEVEL = 0.01
 """How often each test of a steady control raises a false alarm."""
@@ -55,7 +54,7 @@ def outside(spec: Spec, table: pd.DataFrame) -> Iterator[Finding]:
             yield _finding(
                 check,
                 "failed",
-                f"{words} ({', '.join(names)}): {listed('run', runs, 3)}.",
+                f"{words} ({', '.join(names)}): {named('run', runs, 3)}.",
                 action="The model learns from such runs, but the search does not go there.",
                 figures={"runs": len(runs)},
                 runs=runs,
@@ -159,7 +158,7 @@ def _left_aside(book: Book, retired: list[str]) -> Iterator[Finding]:
         yield _finding(
             "unlisted_category",
             "failed",
-            f"Left out for a category that params.yaml does not list: {listed('run', retired, 3)}.",
+            f"Left out for a category that params.yaml does not list: {named('run', retired, 3)}.",
             action="To learn from such runs, list the category, and forbid it with a constraint.",
             runs=tuple(retired),
         )
@@ -167,7 +166,7 @@ def _left_aside(book: Book, retired: list[str]) -> Iterator[Finding]:
         yield _finding(
             "two_values",
             "failed",
-            f"Two copies of the campaign reported different values for {listed('run', disputed)}.",
+            f"Two copies of the campaign reported different values for {named('run', disputed)}.",
             action='The later one is used. See both with "explain", and settle it with "correct".',
             runs=tuple(disputed),
         )

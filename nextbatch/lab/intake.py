@@ -19,12 +19,12 @@ from nextbatch.lab.files import read_bytes, read_grid
 from nextbatch.lab.findings import outside
 from nextbatch.lab.folder import Folder
 from nextbatch.lab.ledger import Line, Receipt, append, write_whole
-from nextbatch.lab.report import Report, listed, read_report
-from nextbatch.lab.rows import Row, extra_columns, read_rows, take_weighings
+from nextbatch.lab.report import Report, read_report
+from nextbatch.lab.rows import Row, extra_columns, read_rows
 from nextbatch.lab.schema import validate
-from nextbatch.lab.sheets import weighing
+from nextbatch.lab.weighing import take_weighings, weighing
 from nextbatch.spec import Spec, columns
-from nextbatch.spec.words import counted
+from nextbatch.spec.words import counted, named
 
 REFUSED = "Nothing from this file was added."
 SHOWN = 20
@@ -42,7 +42,6 @@ def add(
     changed: Changed = None,
     sheet: str | None = None,
     decimal: Literal["point", "comma"] | None = None,
-    reason: str = "",
 ) -> Receipt:
     """Record what is new in a results file, and keep the file.
 
@@ -65,13 +64,13 @@ def add(
     _match(Evidence(book, changes, changed), read_rows(report, book))
     report.refuse_if_faulty(REFUSED)
 
+    changes.events.sort(key=lambda event: event["row"])
     receipt = _receipt(changes, _keep(folder, name, content))
     if changes.events:
-        head = entry_head("add", who, reason, book, headings)
+        head = entry_head("add", who, "", book, headings)
         head |= {"file": name, "stored": receipt.stored, "confirmed": confirm}
         head |= {"sheet": grid.sheet} if grid.sheet else {}
-        events = [event for _, event in sorted(changes.events, key=lambda pair: pair[0])]
-        append(folder, book.entries, head, events)
+        append(folder, book.entries, head, changes.events)
     return receipt
 
 
@@ -104,14 +103,14 @@ def _check_headings(report: Report, book: Book) -> None:
 def _match(evidence: Evidence, rows: list[Row]) -> None:
     by_id = ById(evidence)
     rows = [row for row in rows if by_id.is_usable(row)]
-    named = [row for row in rows if by_id.known(row)]
-    claimed = {run for row in named for run in by_id.known(row)}
+    with_id = [row for row in rows if by_id.known(row)]
+    claimed = {run for row in with_id for run in by_id.known(row)}
     by_recipe = ByRecipe(evidence, [row for row in rows if not by_id.known(row)], claimed)
-    by_id.pair_agreeing(named)
+    by_id.pair_agreeing(with_id)
     by_recipe.pair_agreeing()
-    named += by_recipe.settle()
+    with_id += by_recipe.settle()
     by_id.index()
-    for row in sorted(named, key=lambda row: (row not in evidence.paired, row.place)):
+    for row in sorted(with_id, key=lambda row: (row not in evidence.paired, row.place)):
         by_id.settle(row)
 
 
@@ -147,9 +146,7 @@ def _receipt(changes: Changes, stored: str) -> Receipt:
     return Receipt(
         summary=(first + " Nothing is new." * (not changes.events), *shown, *_notes(changes)),
         changed=bool(changes.events),
-        runs=tuple(
-            dict.fromkeys(event["run"] for _, event in sorted(changes.events, key=lambda e: e[0]))
-        ),
+        runs=tuple(dict.fromkeys(event["run"] for event in changes.events)),
         file=report.grid.name,
         stored=stored,
         rows=len(report),
@@ -164,13 +161,13 @@ def _notes(changes: Changes) -> list[str]:
     notes = []
     if outdated := [report.grid.rows[place] for place in sorted(changes.outdated)]:
         notes.append(
-            f"Values that were since corrected or withdrawn stay so: {listed('row', outdated)}. "
+            f"Values that were since corrected or withdrawn stay so: {named('row', outdated)}. "
             'To go back to one, use "nextbatch correct".'
         )
     if changes.unused:
-        notes.append(f"Kept, but unused while withdrawn: {listed('run', list(changes.unused))}.")
+        notes.append(f"Kept, but unused while withdrawn: {named('run', list(changes.unused))}.")
     if report.grid.skipped:
-        notes.append(f"Left out as totals or remarks: {listed('row', report.grid.skipped)}.")
+        notes.append(f"Left out as totals or remarks: {named('row', report.grid.skipped)}.")
     if not changes.touched:
         return notes
     if spec.age and spec.age not in report.places:
@@ -180,7 +177,7 @@ def _notes(changes: Changes) -> list[str]:
             value = text_of(book.setting(assumed[0].run, name, assumed[0]))
             notes += [f"The file has no {name}: it was taken as {value}."] * bool(value)
     if extra := [f'"{h}"' for key, h in changes.headings.items() if key not in book.fields]:
-        notes.append(f"Kept, but not modelled: {listed('column', extra)}.")
+        notes.append(f"Kept, but not modelled: {named('column', extra)}.")
     made = {n: [book.setting(t.run, n, t) for t in changes.touched] for n in spec.variables}
     table = pd.DataFrame(made | {columns.RUN_ID: [t.run.id for t in changes.touched]})
     for name in (name for name, v in spec.variables.items() if not v.choices):

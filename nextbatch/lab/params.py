@@ -24,6 +24,7 @@ class Params:
             part: [] for part in ("", "variables", "features", "outcomes", "constraints", "lab")
         }
     )
+    rules: list[str] = field(default_factory=list)
 
     def note(self, section: str, text: str) -> None:
         start = "  # " if section else "# "
@@ -41,6 +42,11 @@ class Params:
             rows = (f"\n    {k}: {_flow(v)}" for k, v in value.items() if v not in (None, ""))
             line = f"  {_flow(key)}:{''.join(rows)}"
         self.sections[section].append(line)
+
+    def rule(self, name: str, rule: str, kind: str | None = None) -> None:
+        """A constraint, under a name that no other has."""
+        self.rules.append(identifier(name, self.rules))
+        self.put("constraints", self.rules[-1], {"rule": rule, "kind": kind})
 
     def text(self) -> str:
         parts = ([f"{name}:"] * bool(name) + rows for name, rows in self.sections.items() if rows)

@@ -11,8 +11,9 @@ from nextbatch.lab.fields import Field, fields_of
 from nextbatch.lab.files import read_bytes, read_grid
 from nextbatch.lab.folder import Folder
 from nextbatch.lab.frames import as_table, read_table
-from nextbatch.lab.report import MARKS, Report, listed, read_column
+from nextbatch.lab.report import MARKS, Report, read_column
 from nextbatch.spec import Spec, columns
+from nextbatch.spec.words import named
 
 
 def reference_file(root: Path, name: str) -> Path:
@@ -39,15 +40,13 @@ def resolve(spec: Spec, root: Path) -> Spec:
 def _descriptors(spec: Spec, variable: Field, path: Path) -> dict[str, dict[str, float]]:
     """One column names the choices; each column with a number for every choice describes them."""
     grid = read_grid(read_bytes(path), path.name, {variable.key: variable})
-    named = [[variable.read(cell) for cell in column] for column in grid.columns]
-    key = max(range(len(named)), key=lambda p: len(set(named[p]) & set(variable.choices)))
-    if missing := [f'"{choice}"' for choice in variable.choices if choice not in named[key]]:
-        raise DataError(
-            f"{path.name} has no row for {listed('choice', missing)} of {variable.key}."
-        )
-    if twice := [f'"{choice}"' for choice in variable.choices if named[key].count(choice) > 1]:
-        raise DataError(f"{path.name} has more than one row for {listed('choice', twice)}.")
-    rows = [named[key].index(choice) for choice in variable.choices]
+    read = [[variable.read(cell) for cell in column] for column in grid.columns]
+    key = max(range(len(read)), key=lambda p: len(set(read[p]) & set(variable.choices)))
+    if missing := [f'"{choice}"' for choice in variable.choices if choice not in read[key]]:
+        raise DataError(f"{path.name} has no row for {named('choice', missing)} of {variable.key}.")
+    if twice := [f'"{choice}"' for choice in variable.choices if read[key].count(choice) > 1]:
+        raise DataError(f"{path.name} has more than one row for {named('choice', twice)}.")
+    rows = [read[key].index(choice) for choice in variable.choices]
     every = (cell for column in grid.columns for cell in column)
     mark = decimal_mark(every) or grid.mark
     found, report = {}, Report(grid, {h: Field(h, (h,)) for h in grid.headings}, {})

@@ -15,6 +15,7 @@ from nextbatch.errors import DataError, did_you_mean
 from nextbatch.lab.cells import Mark, decimal_mark, text_of
 from nextbatch.lab.fields import Field, locate
 from nextbatch.lab.files import Grid
+from nextbatch.spec.words import named
 
 ASK = "Say which with --changed correction or --changed repeat."
 MAX_LINES = 200
@@ -81,17 +82,11 @@ class Report:
             raise (ChangedError if only_asks else DataError)("\n".join([*lines, ending]).strip())
 
 
-def listed(noun: str, names: Sequence[Any], most: int = 8) -> str:
-    """Such as "row 3", or "rows 3, 4 and 20 more"."""
-    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return f"{noun}{'s' * (len(names) > 1)} {', '.join(map(str, names[:most]))}{rest}"
-
-
 def _rows(names: list[Any]) -> str:
     first = names[0]
     if isinstance(first, int) and names[9:] and names == list(range(first, first + len(names))):
         return f"rows {first} to {names[-1]}"
-    return listed("row", names, 50)
+    return named("row", names, 50)
 
 
 def unknown_choice(text: str, one: Field) -> str:

@@ -11,10 +11,10 @@ import pandas as pd
 
 from nextbatch.lab import cells
 from nextbatch.lab.book import IDS, Book
-from nextbatch.lab.cells import Cell, Mark, plain, same, text_of
+from nextbatch.lab.cells import Cell, Mark, plain, text_of
 from nextbatch.lab.report import Report
 from nextbatch.lab.runs import EXTRA, Values
-from nextbatch.lab.sheets import is_printed, weighed, weighing
+from nextbatch.lab.sheets import is_printed
 from nextbatch.lab.table import goal_age
 from nextbatch.spec import columns
 
@@ -56,25 +56,6 @@ def _kept(cell: Any, mark: Mark) -> Cell | None:
             found = cells.result(cell, mark)
             return text if found is None else found
     return text or None
-
-
-def take_weighings(report: Report, book: Book) -> None:
-    """An amount changed in a run sheet's column of what to weigh is the amount as made."""
-    for name, (one, factor) in weighing(book.spec).items():
-        found = report.values.pop(one.key, None)
-        if found is None or columns.RUN_ID not in report.values:
-            continue
-        amounts = report.values.setdefault(name, np.full(len(report), np.nan))
-        for place in np.flatnonzero(~np.isnan(found)):
-            run = book.runs.get(report.values[columns.RUN_ID][place])
-            planned = run.plan.get(name) if run else None
-            if not isinstance(planned, float) or same(found[place], weighed(planned, factor)):
-                continue
-            if np.isnan(amounts[place]) or same(amounts[place], planned):
-                amounts[place] = float(f"{found[place] / factor:.10g}")
-            elif abs(found[place] - amounts[place] * factor) > 0.005 * abs(found[place]):
-                text = f'this disagrees with "{report.heading(name)}". Change only one of the two.'
-                report.fault([place], one.key, text)
 
 
 def read_rows(report: Report, book: Book) -> list[Row]:

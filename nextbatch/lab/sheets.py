@@ -23,12 +23,12 @@ from nextbatch.lab.folder import Folder
 from nextbatch.lab.ledger import write_whole
 from nextbatch.lab.report import read_report
 from nextbatch.lab.runs import VETOED, Run
+from nextbatch.lab.weighing import weighed, weighing
 from nextbatch.spec import Spec, columns
 
 ORDER = "run_order"
 MAX_AGES = 8
 _PREDICTED = {"mean": "", "low": "_low", "high": "_high"}
-_WHOLES = {"%": 100.0, "wt%": 100.0, "mass%": 100.0, "vol%": 100.0, "fraction": 1.0}
 
 
 @dataclass(frozen=True)
@@ -37,27 +37,6 @@ class SheetColumn:
     unit: str
     role: Literal["fixed", "amount", "blank", "estimate"]
     cells: list[Any]
-
-
-def weighing(spec: Spec) -> dict[str, tuple[Field, float]]:
-    """For each variable that scales with the size of a run: its column, and the factor."""
-    found, size, unit = {}, spec.lab.run_size, spec.lab.run_unit
-    for name in spec.recipe_variables if size else ():
-        assert size
-        mass, _, per = spec.unit(name).rpartition("/")
-        if mass and plain(per) == plain(unit):
-            factor = size
-        elif whole := _WHOLES.get(plain(spec.unit(name))):
-            mass, factor = unit, size / whole
-        else:
-            continue
-        heading = f"weigh {name} ({mass.strip()} for {size:g} {unit})"
-        found[name] = Field(f"_weigh_{name}", (heading,)), factor
-    return found
-
-
-def weighed(amount: float, factor: float) -> float:
-    return float(f"{amount * factor:.6g}")
 
 
 def is_printed(spec: Spec, heading: str) -> bool:

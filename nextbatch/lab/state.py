@@ -16,10 +16,11 @@ from nextbatch.lab.cells import UNMAKEABLE, Cell, size
 from nextbatch.lab.fields import plain_unit
 from nextbatch.lab.findings import findings
 from nextbatch.lab.folder import Folder
-from nextbatch.lab.report import Column, listed
+from nextbatch.lab.report import Column
 from nextbatch.lab.runs import EXTRA, VETOED, Run, Testing, is_value
 from nextbatch.lab.table import build_table
 from nextbatch.spec import Finding, Spec, columns
+from nextbatch.spec.words import named
 
 _DAYS = {"": 1.0, "d": 1.0, "h": 1 / 24, "min": 1 / 1440, "week": 7.0, "month": 365.25 / 12}
 
@@ -186,7 +187,7 @@ class State:
             one = self._book.fields[key]
             mend = f", or say what it stands for under {one.outcome}.codes" if one.outcome else ""
             raise DataError(
-                f'"{one.headings[0]}" is not a number in {listed("run", shown)}. '
+                f'"{one.headings[0]}" is not a number in {named("run", shown)}. '
                 f'Give the number with "nextbatch correct"{mend}.'
             )
 
@@ -195,7 +196,7 @@ class State:
             if (blank := frame[name].isna()).any():
                 runs = list(dict.fromkeys(frame[columns.RUN_ID][blank]))
                 raise SpecError(
-                    f"{name} has no value in {listed('run', runs, 4)}. Give the value that they "
+                    f"{name} has no value in {named('run', runs, 4)}. Give the value that they "
                     f'had as "earlier" under {name} in params.yaml, or add a file with that column.'
                 )
 

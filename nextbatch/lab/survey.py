@@ -107,10 +107,10 @@ def survey(grid: Grid, outcome: str) -> Survey:
     found.age = next((c for c in found.variables if _is_age(c, found.variables)), None)
     found.ids = next((column for column in names if _names_runs(column, found)), None)
     if not [column for column in found.variables if column is not found.age]:
+        causes = "".join(f' "{heading}" {why}.' for heading, why in found.left_out.items())
         raise DataError(
-            f"{grid.name} has no column that looks like a variable: "
-            + "; ".join(f'"{heading}" {why}' for heading, why in found.left_out.items())
-            + ". Write params.yaml yourself, and give it with --params."
+            f"{grid.name} has no column that looks like a variable.{causes} "
+            "Write params.yaml yourself, and give it with --params."
         )
     return found
 
@@ -122,10 +122,12 @@ def _look(grid: Grid, outcome: int) -> list[Seen]:
         unit = "%" if any(text_of(cell).endswith("%") for cell in cells[:50]) else unit_of(heading)
         one = Field(heading, (heading,), "result" if place == outcome else "number", unit)
         values, faults = read_column(one, cells, decimal_mark(cells[:5000]) or mark)
-        if doubts := {(row, heading): t for row, t in faults.items() if "ambiguous" in t}:
+        if doubts := {row: text for row, text in faults.items() if "ambiguous" in text}:
             mend = "Save the file with the numbers written plainly, as 1250 or 1.25."
-            told = {at: f"{text.partition('Give')[0]}{mend}" for at, text in doubts.items()}
-            Report(grid, {heading: one}, {}, problems=dict(told.items())).refuse_if_faulty()
+            report = Report(grid, {heading: one}, {})
+            for row, text in doubts.items():
+                report.fault([row], heading, text.partition("Give")[0] + mend)
+            report.refuse_if_faulty()
         texts = pd.Series([text_of(cell) or None for cell in cells], dtype="str")
         numbers = pd.to_numeric(pd.Series(values), errors="coerce")
         is_numeric = len(faults) < (1 if place == outcome else 0.25) * pd.notna(values).sum()

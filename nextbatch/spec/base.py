@@ -1,34 +1,10 @@
-"""What the sections of params.yaml, and the records made from them, have in common."""
+"""What the sections of params.yaml have in common."""
 
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
 
 from nextbatch.errors import did_you_mean
-
-
-class Record(BaseModel):
-    """A frozen result that is stored and printed as JSON. An unknown figure is None, not NaN."""
-
-    model_config = ConfigDict(frozen=True, defer_build=True)
-
-
-class Finding(Record):
-    """The outcome of one check, in words that a scientist can act on."""
-
-    check: str
-    """A stable identifier, such as "coverage"."""
-    stage: Literal[
-        "before fitting", "after fitting", "before optimising", "after optimising", "planning"
-    ]
-    verdict: Literal["passed", "failed", "not assessable"]
-    summary: str
-    """One sentence that holds the figure."""
-    action: str = ""
-    outcome: str | None = None
-    figures: dict[str, float | None] = {}
-    runs: tuple[str, ...] = ()
-    """The ids of the runs concerned."""
 
 
 class UnknownKeysError(ValueError):

@@ -12,7 +12,7 @@ MAX_BATCH = 1000
 class BatchSettings(Section):
     """How each batch is chosen."""
 
-    size: int = Field(5, ge=1, le=MAX_BATCH)
+    size: int = Field(default=5, ge=1, le=MAX_BATCH)
     """Runs in a batch."""
     max_pending: PositiveInt = 1
     """Without news, a batch is proposed only while fewer than this many are unmeasured."""
@@ -20,7 +20,7 @@ class BatchSettings(Section):
     """What makes a recipe worth running."""
     initial_design: Annotated[str, AnySpelling] | None = None
     """The kind of design for the first batch. By default it fills the space."""
-    initial_size: int | None = Field(None, ge=1, le=MAX_BATCH)
+    initial_size: int | None = Field(default=None, ge=1, le=MAX_BATCH)
     """Runs in the first batch. By default twice the number of variables, plus two."""
     candidates: str | None = None
     """A file in data/reference that lists the only recipes to choose from."""

@@ -44,7 +44,7 @@ class Spec(Section):
     constraints: dict[str, Constraint] = Field({}, max_length=500)
     """Rules that every proposed run must meet."""
     model: ModelSettings = Field(default_factory=ModelSettings)
-    batch: BatchSettings = Field(default_factory=lambda: BatchSettings.model_validate({}))
+    batch: BatchSettings = Field(default_factory=BatchSettings)
     lab: LabSettings = Field(default_factory=LabSettings)
     stop: StopSettings = Field(default_factory=StopSettings)
     schedule: ScheduleSettings = Field(default_factory=ScheduleSettings)

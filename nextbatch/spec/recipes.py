@@ -79,8 +79,7 @@ def decided(spec: Spec) -> dict[str, Node]:
     """What the recipe alone decides: its rules, and `water <= 180` of `... and slump >= 100`."""
     rules = dict(spec.recipe_rules)
     for name, rule in spec.outcome_rules.items():
-        parts = rule.args if rule.op == "and" else ()
-        if known := tuple(part for part in parts if not part.names & spec.measured.keys()):
+        if known := tuple(part for part in rule.conjuncts if not part.names & spec.measured.keys()):
             rules[name] = Node("and", known)
     return rules
 

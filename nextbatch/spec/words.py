@@ -1,7 +1,7 @@
 """Figures as a person writes them, for the sentences that every package makes."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 
 def figure(value: float, digits: int = 3) -> str:
@@ -25,3 +25,8 @@ def listed(names: Iterable[str], most: int = 6) -> str:
     items = list(names)
     shown = [*items[:most], f"{len(items) - most:,} more"] if len(items) > most + 1 else items
     return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
+
+
+def named(noun: str, names: Sequence[object], most: int = 8) -> str:
+    """Such as "row 3", or "rows 3, 4 and 20 more"."""
+    return f"{noun}{'s' * (len(names) > 1)} {listed(map(str, names), most)}"

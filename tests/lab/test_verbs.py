@@ -30,3 +30,12 @@ def test_the_verbs_on_a_real_campaign(bench):
     assert list(state.pending["run_id"]) == [own] and state.history("a")[1]["who"] == "Ana"
     verb("withdraw", "a", "-r", "wrong sand")
     assert campaign.state().measured == 1
+
+
+def test_init_keeps_a_folders_own_params_and_does_not_call_them_a_draft(bench):
+    bench.file(json.dumps(bench.spec.to_dict()), "params.yaml")
+    results = bench.file("cement,water,strength / 300,150,40")
+    words = ["init", str(bench.folder.root), "--from", str(results)]
+    assert CliRunner().invoke(app, [*words, "--minimize"]).exit_code == 2
+    told = CliRunner().invoke(app, words).output
+    assert "1 new result" in told and "draft" not in told.replace(str(bench.folder.root), "")
