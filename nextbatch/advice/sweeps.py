@@ -194,9 +194,10 @@ class Sweeping:
             return f"No other value tried for {dial.name} leaves any recipe."
         point = (gaining or looser or others[::-1])[0]
         assert point.gain is not None
-        word = {"max": "up to ", "min": "down to ", "equal": "at "}[dial.side]
+        words = ("up to", "down to") if looser else ("at most", "at least")
+        word = "at" if dial.side == "equal" else words[dial.side == "min"]
         value = amount(point.value, aim.spec.unit(dial.label), 6)
-        change = f"{dial.label} {word}{value}, not {figure(dial.current, 6)},"
+        change = f"{dial.label} {word} {value}, not {figure(dial.current, 6)},"
         if looser and not gaining and dial.side != "equal":
             return f"Loosening {dial.name} from {figure(dial.current, 6)} gains nothing."
         return f"{change} gives {estimated(point.gain, aim.goal.unit, signed=True)}."
@@ -212,9 +213,11 @@ class Sweeping:
             runs = counted(points[top].runs_near, "run")
             return f"The best value tried is {figure(top, 6)}, with {runs} near it."
         last = order[-1] if plateau is None else plateau
+        if last == self.dial.current:
+            return doubt
         gain = estimated(points[last].gain or _NONE, unit, signed=True)
         if plateau is None:
             return f"The gain goes on to {figure(last, 6)}, where it is {gain}. {doubt}".strip()
-        if (last - self.dial.current) * self.dial.looser >= 0:
+        if (last - self.dial.current) * self.dial.looser > 0:
             return f"The gain stops at {figure(last, 6)}, with {gain}. {doubt}".strip()
         return f"It could be tightened to {figure(last, 6)} at almost no loss. {doubt}".strip()

@@ -163,3 +163,8 @@ def test_a_limit_at_another_age_stays_there_while_the_goals_age_is_swept(fitted)
     )
     gains = [point.gain.mean for point in advice.sweep(model, "age").points]
     assert gains == pytest.approx(np.log(np.array(ages) / 28), abs=0.3)
+
+
+def test_a_bound_that_can_only_be_tightened_promises_no_gain(fitted):
+    summary = advice.sweep(fitted(lambda d: -d.a - (d.b - 5) ** 2 / 9), "a").summary
+    assert summary.startswith("a at least 0.5, not 0, gives -0.") and "gain" not in summary
