@@ -159,7 +159,7 @@ def verify(
 
 def _other_versions(results: "list[Recomputed]") -> list[str]:
     """Each recorded environment once, however many iterations ran on it."""
-    from nextbatch.spec.words import listed
+    from nextbatch.spec.words import named
 
     groups: dict[str, list[Recomputed]] = {}
     for result in results:
@@ -167,8 +167,8 @@ def _other_versions(results: "list[Recomputed]") -> list[str]:
             groups.setdefault(", ".join(result.versions), []).append(result)
     lines = []
     for versions, group in groups.items():
-        numbers = listed(str(result.iteration) for result in group)
-        lines.append(f"Iteration{'s' * (len(group) > 1)} {numbers}, recorded -> here: {versions}")
+        which = named("Iteration", [result.iteration for result in group])
+        lines.append(f"{which}, recorded -> here: {versions}")
         lines += [f"  {command}" for command in str(group[-1].rebuild).splitlines()]
     why = (
         "Other versions compute other numbers. That is no sign of tampering, and the issued "
