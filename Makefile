@@ -43,6 +43,8 @@ lock: $(READY)
 peers:
 	$(PYTHON) -m venv build/peers
 	build/peers/bin/python -m pip install --quiet --requirement benchmarks/peers.txt
+	build/peers/bin/python -m pip download --quiet --no-deps --dest build/wheels \
+		olymp==0.0.1b0 summit==0.8.4
 
 benchmarks: $(READY) peers
 	$(BIN)/python -m benchmarks --data $(DATA)

@@ -8,13 +8,21 @@ import time
 
 import numpy as np
 
-from benchmarks import harness, pools
+from benchmarks import harness, packaged, pools
+from benchmarks.families import FAMILIES
 from benchmarks.peers import PLANNERS
 
 START, BATCH, BUDGET = 5, 4, 100
 PEERS = ("botorch", "baybe")
 SLOW_SEEDS = 20
 """With the same knowledge the peers take up to ten times as long, so they get fewer seeds."""
+GROUPS = {
+    "seven": (pools.GOALS, None),
+    "knowledge": (pools.KNOWLEDGE, None),
+    "further": ([*packaged.OLYMPUS, *FAMILIES], SLOW_SEEDS),
+    "unseen": (packaged.SUMMIT, None),
+}
+"""The pools, and the most seeds. No default was chosen with an unseen pool in view."""
 
 
 def campaign(planner, data, name, seed):
@@ -90,14 +98,13 @@ def compare_with_knowledge(data, names, seeds, peers):
 def main():
     parser = harness.options(__doc__)
     parser.add_argument("--seeds", type=int, nargs=2, default=(0, 50), metavar=("FROM", "BELOW"))
-    parser.add_argument("--pools", nargs="+", default=[*pools.GOALS, *pools.KNOWLEDGE])
+    parser.add_argument("--groups", nargs="+", choices=GROUPS, default=list(GROUPS))
     parser.add_argument("--peers", nargs="*", default=PEERS)
     args = parser.parse_args()
-    seeds = range(*args.seeds)
-    if bare := [name for name in args.pools if "+" not in name]:
-        compare(args.data, bare, seeds, args.peers)
-    if told := [name for name in args.pools if "+" in name]:
-        compare_with_knowledge(args.data, told, seeds, args.peers)
+    for group in args.groups:
+        names, most = GROUPS[group]
+        show = compare_with_knowledge if group == "knowledge" else compare
+        show(args.data, list(names), range(*args.seeds)[:most], args.peers)
 
 
 if __name__ == "__main__":
