@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from nextbatch.advice.ages import keep_other_ages
 from nextbatch.advice.aim import Aim
 from nextbatch.advice.costs import Lifting
 from nextbatch.advice.measured import Measured
@@ -47,7 +46,7 @@ def sweep(
         if dial.name in unjudged:
             raise DataError(f"{dial.name} cannot be swept until its outcome has more results.")
         if dial.name == aim.spec.age and not dial.around:
-            keep_other_ages(aim.utility, dial.current)
+            aim.utility.keep_other_ages()
     optima = Optima(aim, pool)
     todays_optimum(optima)
     given = None if values is None else list(values)

@@ -14,7 +14,7 @@ from nextbatch.spec import Spec, Variable
 from nextbatch.spec.evaluate import evaluate
 from nextbatch.spec.expression import Node
 from nextbatch.spec.linear import difference, linear_form
-from nextbatch.spec.recipes import Floats, decided
+from nextbatch.spec.recipes import Floats, decided, tidy
 
 _LEVELS = 2000
 """A range is cut into at least this many round amounts, unless its step is coarser."""
@@ -123,12 +123,6 @@ class Mixture:
 
     def _nearest(self, amounts: Floats) -> Floats:
         return np.column_stack([p.nearest(a) for p, a in zip(self.parts, amounts.T, strict=True)])
-
-
-def tidy(amounts: Floats, digits: int = 12) -> Floats:
-    """To `digits` significant digits, so that three steps of 0.1 are 0.3."""
-    scale = 10.0 ** (digits - 1 - np.floor(np.log10(np.abs(amounts) + 1e-200)))
-    return np.asarray(np.rint(amounts * scale) / scale)
 
 
 def conditions(spec: Spec) -> Iterator[Node]:

@@ -60,7 +60,7 @@ def write_sheets(folder: Folder, spec: Spec, batch: Batch) -> list[Path]:
     runs = [r for r in book.runs.values() if r.iteration == batch.iteration and r.status != VETOED]
     runs.sort(key=lambda run: run.id)
     shuffled = np.random.default_rng([spec.seed, batch.iteration]).permutation(len(runs))
-    table = _columns(book, batch, _grouped(spec, batch, [runs[i] for i in shuffled]))
+    table = _columns(book, batch, _grouped(spec, [runs[i] for i in shuffled]))
     title = f"{spec.name or 'Run sheet'}: batch {batch.iteration}, issued {batch.issued[:10]}"
     stem = folder.sheets / batch_name(batch.iteration)
     contents = {
@@ -114,16 +114,13 @@ def _shows(path: Path, book: Book, runs: list[Run]) -> bool:
     )
 
 
-def _grouped(spec: Spec, batch: Batch, runs: list[Run]) -> list[Run]:
-    """Random order, but for blocks and for the settings that are hard to change."""
-    issued = {row[columns.RUN_ID]: row for row in batch.runs}
+def _grouped(spec: Spec, runs: list[Run]) -> list[Run]:
+    """Random order, but for the settings that are hard to change."""
     hard = [name for name, v in spec.variables.items() if v.hard_to_change]
     groups: dict[tuple[Any, ...], list[Run]] = {}
     for run in runs:
-        row = issued.get(run.id, {})
-        key = (row.get("block") or 0, row.get("whole_plot") or 0, *map(run.plan.get, hard))
-        groups.setdefault(key, []).append(run)
-    return [run for key in sorted(groups, key=lambda key: key[:2]) for run in groups[key]]
+        groups.setdefault(tuple(map(run.plan.get, hard)), []).append(run)
+    return [run for group in groups.values() for run in group]
 
 
 def _ages(spec: Spec) -> Sequence[float | None]:

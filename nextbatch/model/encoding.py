@@ -75,7 +75,7 @@ class Encoding:
         return torch.cat([shares, *points], -1) if points else shares
 
     def _numbers(self, codes: Tensor) -> Tensor:
-        numbers = codes[..., self._amounts]
+        numbers = codes.index_select(-1, self._amounts)
         if self._declared:
             scaled = list(numbers.unbind(-1))
             for j in self._declared:

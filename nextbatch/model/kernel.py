@@ -15,6 +15,7 @@ import torch
 from botorch.models.kernels import InfiniteWidthBNNKernel
 from gpytorch.kernels import Kernel, MaternKernel, RBFKernel
 from torch import Tensor
+from torch.nn.functional import pad
 
 from nextbatch.model.priors import Draws
 
@@ -32,6 +33,13 @@ class Points(NamedTuple):
     """`... x n x b`: functions whose weights have a standard normal prior."""
     source: Tensor | None
     """`... x n`: the campaign each belongs to; None when all are this campaign's."""
+
+    def joined(self, own: "Points") -> "Points":
+        """Followed by recipes of this campaign."""
+        source = None if self.source is None else pad(self.source, (0, own.basis.shape[-2]))
+        return Points(
+            torch.cat([self.scaled, own.scaled], -2), torch.cat([self.basis, own.basis], -2), source
+        )
 
 
 class RecipeKernel(Kernel):  # type: ignore[misc]
@@ -75,7 +83,7 @@ class RecipeKernel(Kernel):  # type: ignore[misc]
     def variance(self, a: Points, draws: Draws) -> Tensor:
         """The prior variance `... x n` at recipes of this campaign."""
         shape = self.shape.forward(a.scaled, a.scaled, diag=True) if self.name == "ibnn" else 1.0
-        return a.basis.square().sum(-1) + draws.signal[..., 0] * shape + _LEVEL
+        return (a.basis * a.basis).sum(-1) + (draws.signal[..., 0] * shape + _LEVEL)
 
 
 def _asinh(x: Tensor) -> Tensor:
@@ -93,12 +101,13 @@ class _Matern52(torch.autograd.Function):
 
     @staticmethod
     def forward(context: Any, a: Tensor, b: Tensor) -> Tensor:
-        r = (a @ b.mT).mul_(-10).add_(5 * (a * a).sum(-1)[..., :, None])
-        r = r.add_(5 * (b * b).sum(-1)[..., None, :]).clamp_min_(0).sqrt_()
-        decay = r.neg().exp_()
-        slope = torch.addcmul(decay, decay, r)
+        squares = (a @ b.mT).mul_(-10).add_((a * a).sum(-1, keepdim=True), alpha=5)
+        squares = squares.add_((b * b).sum(-1)[..., None, :], alpha=5).clamp_min_(1e-30)
+        r = squares.rsqrt().mul_(squares)  # rsqrt and exp2 take half the time of sqrt and exp.
+        decay = (r * -math.log2(math.e)).exp2_()
+        slope = r.mul_(decay).add_(decay)
         context.save_for_backward(a, b, slope)
-        return torch.addcmul(slope, decay, r.square_(), value=1 / 3)
+        return torch.addcmul(slope, decay, squares, value=1 / 3, out=squares)
 
     @staticmethod
     def backward(context: Any, outer: Tensor) -> tuple[Tensor | None, Tensor | None]:

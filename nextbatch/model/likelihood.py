@@ -97,14 +97,17 @@ class Likelihood:
         self.pull = 0.5 * rows.bound
 
     def covariance(self, draws: Draws) -> tuple[Points, Tensor]:
-        """Of the measurements, `... x n x n`."""
+        """Of the measurements, `... x n x n`. Its gradient holds against symmetric weights."""
         rows = self.rows
         points = self.kernel.embed(draws, rows.columns, self.source)
-        covariance = self.kernel.forward(points, points, draws)
+        # Both sides have the same gradient, so one is taken and doubled.
+        fixed = Points(points.scaled.detach(), points.basis.detach(), self.source)
+        doubled = (fixed.scaled.lerp(points.scaled, 2), fixed.basis.lerp(points.basis, 2))
+        covariance = self.kernel.forward(Points(*doubled, self.source), fixed, draws)
         if self.same_run is not None:
             covariance = covariance + draws.run * (self.same_run * rows.learned * rows.learned.mT)
         noise = torch.addcmul(self.known, rows.learned, draws.noise)
-        return points, covariance + noise[..., 0].diag_embed()
+        return fixed, covariance + noise[..., 0].diag_embed()
 
     @property
     def targets(self) -> Tensor:
@@ -130,6 +133,11 @@ class Likelihood:
         if self.censored:
             self._refine(inverse, weights)
         return inverse, weights
+
+    def share_stand_ins(self) -> None:
+        """Averages them over the chains, so that any number of chains can go on from here."""
+        if self.censored:
+            self.precision, self.pull = (t.mean(1, True) for t in (self.precision, self.pull))
 
     def _refine(self, inverse: Tensor, weights: Tensor) -> None:
         side, diagonal = self.rows.bound, inverse.diagonal(0, -2, -1)[..., None]

@@ -1,24 +1,19 @@
 """A fitted campaign, and its predictions in the lab's units."""
 
-import json
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any
 
-import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor
 
-from nextbatch.errors import DataError
+from nextbatch.model import storage
 from nextbatch.model.distance import Neighbourhood
-from nextbatch.model.problem import problems_of
 from nextbatch.model.surrogate import Surrogate
-from nextbatch.spec import Spec, columns, load_spec
+from nextbatch.spec import Spec, columns
 from nextbatch.spec.evaluate import evaluate
 from nextbatch.spec.recipes import by_name, to_codes
 
-FORMAT = 1
 _PIECE = 2048
 
 
@@ -46,43 +41,12 @@ class Model:
         return 1 - surrogate.predictive(codes).below(codes.new_zeros(()))
 
     def to_json(self) -> str:
-        """The spec, the table and the draws: everything else is computed from these."""
-        cells = self.table.astype(object).where(self.table.notna(), None)
-        stored = {
-            "format": FORMAT,
-            "spec": self.spec.to_dict(),
-            "types": self.table.dtypes.astype(str).to_dict(),
-            "table": cells.to_dict("list"),
-            "draws": {
-                name: {"scale": s.choice, "normals": s.normals.tolist()}
-                for name, s in self._fitted.items()
-            },
-        }
-        return json.dumps(stored, default=str)
+        """Data only: the spec, the table and the draws."""
+        return storage.dumps(self.spec, self.table, self._fitted)
 
     @classmethod
     def from_json(cls, text: str) -> "Model":
-        try:
-            return cls._restored(json.loads(text))
-        except (ValueError, LookupError, TypeError, RuntimeError) as error:
-            raise DataError(
-                "This is not a model that this version of nextbatch stored. "
-                "Fit it again from its results."
-            ) from error
-
-    @classmethod
-    def _restored(cls, stored: dict[str, Any]) -> "Model":
-        if stored["format"] != FORMAT:
-            raise ValueError(stored["format"])
-        spec, draws = load_spec(stored["spec"]), stored["draws"]
-        table = pd.DataFrame(stored["table"]).astype(stored["types"])
-        fitted = {
-            name: Surrogate(
-                p, torch.from_numpy(np.array(draws[name]["normals"])), draws[name]["scale"]
-            )
-            for name, p in problems_of(spec, table).items()
-        }
-        return cls(spec, table, fitted)
+        return cls(*storage.loads(text))
 
     @cached_property
     def _lead(self) -> Surrogate:

@@ -39,7 +39,10 @@ _FACTORS = {
     "own": _about(1.0, 1.0),
     "size": _about(1.0, 0.4),
     "doubt": _about(0.11, 1.8),
+    # How unequal the relevances are. When it is large, a few inputs matter and the rest hardly do.
+    "inequality": _about(1.0, 0.5),
 }
+_RELEVANCE, _INEQUALITY = (float(_FACTORS[name].scale) for name in ("relevance", "inequality"))
 _KINDS = {
     "amount": (1.0, 1.0),
     "feature": (1.6, 2.4),
@@ -78,10 +81,13 @@ class Draws(NamedTuple):
 
 
 class Prior:
-    """Maps `P` standard normals to hyperparameters, whose logs are linear in them.
+    """Maps `P` standard normals to hyperparameters.
 
-    The first normals are the inputs' relevances. All inputs share one allowance of variance, so
-    each starts weaker the more there are (Hvarfner, Hellsten and Nardi 2024).
+    The first normals are the inputs' relevances, and the last stretches those; the logs of the
+    hyperparameters are then linear in them. All inputs share one allowance of variance, so each
+    starts weaker the more there are (Hvarfner, Hellsten and Nardi 2024).
+
+    A stored model holds normals, so a change to this map needs a new format in `storage`.
     """
 
     def __init__(self, encoding: Encoding, columns: Tensor, sources: int) -> None:
@@ -116,7 +122,7 @@ class Prior:
         ]
         self._widths = [len(each) for each in rows]
         matrix = torch.from_numpy(np.vstack(rows).T.copy())
-        self._slopes, self._offsets = matrix[:-1], matrix[-1]
+        self._slopes, self._offsets, self._inputs = matrix[:-1], matrix[-1], count
         self._limits = _limits(encoding, self._widths)
 
     @staticmethod
@@ -127,7 +133,12 @@ class Prior:
         return joint
 
     def __call__(self, normals: Tensor) -> Draws:
-        logs = (normals[..., None, :] @ self._slopes + self._offsets).clamp(*self._limits)
+        relevances, others = normals[..., None, :].tensor_split([self._inputs], -1)
+        stretch = (_INEQUALITY * others[..., -1:]).exp()
+        # The second term keeps the mean relevance as it was, so that most fall as a few rise.
+        relevances = relevances * stretch + _RELEVANCE / 2 * (1 - stretch * stretch)
+        logs = torch.cat([relevances, others], -1) @ self._slopes + self._offsets
+        logs = logs.clamp(*self._limits)
         return Draws(*torch.split(logs.exp(), self._widths, -1))
 
 

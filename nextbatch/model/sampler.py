@@ -9,6 +9,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -22,6 +23,7 @@ _SAMPLED_ROWS = 2080
 _CLIMB_STEP, _WALK_STEP = 0.6, 0.5
 """In standard deviations: of the prior while climbing, and of the posterior while wandering."""
 _MOMENTUM = 0.7
+_LARGE_BLOCK = 30_000_000
 _TWO_READINGS = 100
 """With more results than this, the usual prior no longer hides fine detail."""
 
@@ -30,9 +32,16 @@ class Plan(NamedTuple):
     chains: int
     climb: int
     walk: int
+    climbers: int = 16
+    """With many results every climb ends at one mode, so chains can share theirs."""
 
 
-_PLANS = {24: Plan(16, 6, 10), 100: Plan(16, 9, 16), 140: Plan(8, 12, 14), 520: Plan(4, 12, 14)}
+_PLANS = {
+    24: Plan(16, 6, 10),
+    100: Plan(16, 9, 16),
+    140: Plan(8, 12, 12, 4),
+    520: Plan(4, 12, 10, 2),
+}
 
 
 def plan_for(rows: int, share: float = 1.0) -> Plan:
@@ -47,6 +56,9 @@ def sample(problems: Sequence[Problem], plan: Plan) -> tuple[Tensor, Tensor]:
     The problems have one spec and as many sources. Each meets the same random numbers, so its
     draws do not depend on its company.
     """
+    # Once glibc has seen a large block freed, it keeps smaller ones for reuse. Otherwise each step
+    # would get its matrices from the system afresh, which takes a third of the time.
+    np.empty(_LARGE_BLOCK, dtype=np.uint8)
     usual = _Posterior(problems)
     place, choice = _draws(usual, problems, plan), usual.choice.flatten()
     # An optimum tends to lie on a limit, where detail taken for noise misplaces the boundary.
@@ -66,7 +78,8 @@ def _draws(target: "_Posterior", problems: Sequence[Problem], plan: Plan) -> Ten
     shape = (plan.walk + 2, plan.chains // 2, target.prior.size)
     half = torch.randn(shape, generator=generator, dtype=torch.float64)
     start, speed, *kicks = torch.cat([half, -half], 1)  # Mirrored pairs steady the average.
-    place: Tensor = (target.centre + 0.7 * start).expand(len(problems), -1, -1)
+    climbers = start[:: max(1, plan.chains // plan.climbers)]
+    place: Tensor = (target.centre + 0.7 * climbers).expand(len(problems), -1, -1)
     drift = power = torch.zeros_like(place)
     for step in range(1, plan.climb + 1):
         force = target.force(place, rescale=step % 3 == 0)
@@ -74,6 +87,8 @@ def _draws(target: "_Posterior", problems: Sequence[Problem], plan: Plan) -> Ten
         place = place + _CLIMB_STEP * drift / (1 - 0.5**step) / (power / (1 - 0.8**step) + 1).sqrt()
     # In equilibrium the mean squared force is the curvature, which is the mass that suits it.
     mass = power.mean(1, keepdim=True) + 1
+    if len(climbers) < len(start):
+        place = target.forked(place, len(start) // len(climbers))
     for step, kick in enumerate(kicks, 1):
         force = target.force(place, rescale=step % 3 == 0 and step <= plan.walk / 2)
         mass = mass.lerp(force.square().mean(1, keepdim=True), 0.2).clamp_min(1)
@@ -103,6 +118,11 @@ class _Posterior:
         if rescale:
             self._choose_scale(inverse)
         return gradient / 2 - place.detach() + self.centre
+
+    def forked(self, place: Tensor, count: int) -> Tensor:
+        """Each chain as `count` of them."""
+        self._likelihood.share_stand_ins()
+        return place.repeat_interleave(count, 1)
 
     def fit(self, place: Tensor) -> Tensor:
         """The draws' mean log likelihood of each data set, in the lab's units."""

@@ -1,6 +1,7 @@
 """The posterior of one outcome: a mixture of Gaussian processes, one for each draw."""
 
 from collections.abc import Callable
+from copy import copy
 from functools import cached_property
 from typing import Any, Literal
 
@@ -87,6 +88,16 @@ class Surrogate(BoTorchModel):  # type: ignore[misc]
         enough = recipes >= max(30, 5 * len(self.encoding.spec.recipe_variables))
         return "unlearnable" if enough else "too few"
 
+    def raised(self, amount: float) -> "Surrogate":
+        """With the same hyperparameters, had every result been better by `amount`.
+
+        Near the runs the mean rises by all of it, and far from them by less.
+        """
+        whiten, other = self.conditioned.whiten, copy(self)
+        lift = amount * whiten @ whiten.sum(-2)[..., None]
+        other.conditioned = self.conditioned._replace(weights=self.conditioned.weights + lift)
+        return other
+
     def moments(self, X: Tensor) -> tuple[Tensor, Tensor]:
         """The mean and variance of the latent response, each `S x n`."""
         piece = max(256, _CELLS // self.conditioned.weights.numel())
@@ -98,12 +109,15 @@ class Surrogate(BoTorchModel):  # type: ignore[misc]
 
     def against(self, anchors: Tensor) -> Callable[[Tensor], tuple[Tensor, Tensor, Tensor]]:
         """`moments`, and `covariance` with the anchors, for a third of the work of calling both."""
-        fixed, _, right = self._project(anchors)
+        (runs, weights, whiten), (fixed, _, right) = self.conditioned, self._project(anchors)
+        both, sizes = runs.joined(fixed), [weights.shape[1], len(anchors)]
+        through_runs = torch.cat([weights, whiten @ right.mT], -1)
 
         def joint(X: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-            points, mean, left = self._project(X)
-            covariance = self.kernel.forward(points, fixed, self.draws) - left @ right.mT
-            return mean, self._variance(points, left), covariance
+            points = self.kernel.embed(self.draws, self.encoding(X))
+            cross, prior = torch.split(self.kernel.forward(points, both, self.draws), sizes, -1)
+            mean, known = torch.split(cross.bmm(through_runs), [1, len(anchors)], -1)
+            return mean.squeeze(-1), self._variance(points, cross.bmm(whiten)), prior - known
 
         return joint
 
@@ -145,7 +159,7 @@ class Surrogate(BoTorchModel):  # type: ignore[misc]
         return posterior_transform(posterior=posterior, X=X) if posterior_transform else posterior
 
     def _variance(self, points: Points, loads: Tensor) -> Tensor:
-        return (self.kernel.variance(points, self.draws) - loads.square().sum(-1)).clamp_min(1e-12)
+        return (self.kernel.variance(points, self.draws) - (loads * loads).sum(-1)).clamp_min(1e-12)
 
     def _project(self, X: Tensor) -> tuple[Points, Tensor, Tensor]:
         anchors, weights, whiten = self.conditioned

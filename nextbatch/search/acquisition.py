@@ -6,13 +6,15 @@ it meets the limits on outcomes. Shapes are as in `draws`.
 
 import math
 from abc import ABC, abstractmethod
+from copy import copy
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import logsigmoid
+from torch.nn.functional import logsigmoid, pad
 
-from nextbatch.search.draws import Anchored, Draws, members, normals, pooled
+from nextbatch.search.draws import Anchored, Draws, Tabulated, members, normals, pooled
 from nextbatch.search.utility import DRAWS, Utility
 
 MOST_ANCHORS = 128
@@ -20,18 +22,34 @@ MOST_ANCHORS = 128
 _SOFT = 1e-3
 """The width, in standard deviations of the results, over which "no gain" turns into a gain."""
 _OPTIMISM = 2.0
+_WARINESS = 2.0
+"""Good recipes are rare, so in choosing, one unlike any run starts this many deviations behind."""
+_USUAL_LIST = 275
 
 
 def log_expected_gain(mean: Tensor, sd: Tensor) -> Tensor:
-    """log E[max(0, y)] for a normal y, accurate far into the tail.
+    """log E[max(0, y)] for a normal y, accurate far into the tail."""
+    return _LogGain.apply(mean / sd) + sd.log()  # type: ignore[no-any-return, no-untyped-call]
 
-    Ament et al., "Unexpected improvements to expected improvement" (2023), equation 9.
-    """
-    z = mean / sd
-    near = z.clamp(-1e3, 20.0)
-    ratio = near * math.sqrt(math.pi / 2) * torch.special.erfcx(near / -math.sqrt(2))
-    tail = ratio.log1p() - 0.5 * z.clamp_max(20.0).square() - 0.5 * math.log(2 * math.pi)
-    return tail + (sd * z.clamp_min(20.0) / 20.0).log()  # type: ignore[no-any-return]
+
+class _LogGain(torch.autograd.Function):
+    """For a deviation of one: Ament et al., "Unexpected improvements to expected improvement"
+    (2023), equation 9. The slope is in closed form, because a search asks for it at every step."""
+
+    @staticmethod
+    def forward(context: Any, z: Tensor) -> Tensor:
+        near, low = z.clamp(-1e3, 20.0), z.clamp_max(20.0)
+        mills = torch.special.erfcx(near / -math.sqrt(2)).mul_(math.sqrt(math.pi / 2))
+        ratio, high = (near * mills).add_(1), z.clamp_min(20.0)
+        context.save_for_backward(mills / ratio * (20.0 / high) + (near - low))
+        return (
+            (ratio * high / (20.0 * math.sqrt(2 * math.pi))).log_().addcmul_(low, low, value=-0.5)
+        )
+
+    @staticmethod
+    def backward(context: Any, outer: Tensor) -> Tensor:
+        (slope,) = context.saved_tensors
+        return outer * slope  # type: ignore[no-any-return]
 
 
 def _soft_gain(gain: Tensor) -> Tensor:
@@ -101,7 +119,7 @@ class Improvement(Strategy):
         if utility.limits or utility.pareto or not len(anchors):
             floor = -3.0 if utility.plain else utility.floor
             merit = torch.where(utility.meets(values)[..., None], merit, floor)
-            merit = torch.nn.functional.pad(merit, (0, 0, 0, 1), value=floor)
+            merit = pad(merit, (0, 0, 0, 1), value=floor)
         self.best = merit.amax(1, keepdim=True)
         """`M x 1 x L`."""
 
@@ -155,17 +173,20 @@ class Believer(Strategy):
     A list leaves no room to creep, and its best recipe is often such a neighbour.
     """
 
+    def __init__(self, utility: Utility, pending: Tensor, reference: Tensor, listed: int) -> None:
+        # The longer the list, the more there is to find, and the longer exploring has to pay off.
+        self._boldness = float(np.clip((listed / _USUAL_LIST) ** 0.25, 0.75, 1.6))
+        super().__init__(utility, pending, reference)
+
     def _prepare(self) -> None:
         (surrogate,) = self.utility.surrogates.values()
         self._given = Anchored(surrogate, self.pending, measured=True)
-        self._best = surrogate.weights @ surrogate.moments(self.utility.rivals)[0].amax(1)
-        if len(self.pending):
-            believed = surrogate.moments(self.pending)[0].amax(1, keepdim=True)
-            self._best = torch.maximum(self._best, believed)
+        best = surrogate.weights @ surrogate.moments(self.utility.rivals)[0].amax(1)
+        self._best = pad(self._given.means, (0, 1), value=float(best)).amax(1, keepdim=True)
 
     def _log_gain(self, codes: Tensor) -> Tensor:
         means, variances, _ = self._given.moments(codes)
-        gain = log_expected_gain(means - self._best, variances.sqrt())
+        gain = log_expected_gain(means - self._best, self._boldness * variances.sqrt())
         return (gain + self._given.surrogate.weights.log()[:, None]).logsumexp(0)
 
 
@@ -269,12 +290,26 @@ _STRATEGIES: dict[str, type[Strategy]] = {
 
 
 def strategy_for(
-    utility: Utility, pending: Tensor, reference: Tensor, listed: bool = False
+    utility: Utility,
+    pending: Tensor,
+    reference: Tensor,
+    listed: int = 0,
+    shortlist: Tensor | None = None,
 ) -> Strategy:
-    """The spec's strategy, for a `listed` pool or a free search. No goal means exploration."""
+    """The spec's strategy, for a pool of `listed` recipes or a free search. No goal means
+    exploration. A `shortlist` is made quick to ask about, at the price of all gradients."""
     name = utility.spec.batch.acquisition if utility.goals else "explore"
     if name in ("ucb", "thompson") and not utility.goals.keys() & utility.surrogates.keys():
         name = "ei"  # A computed goal leaves nothing to be hopeful about, or to draw.
-    if name == "ei" and listed and utility.plain and not utility.limits and len(utility.rivals):
-        return Believer(utility, pending, reference)
+    surrogates = utility.surrogates
+    goal = utility.plain if name == "ei" and not utility.limits and len(utility.rivals) else None
+    if goal:
+        surrogates = {goal: utility.model.surrogates[goal].raised(_WARINESS)}
+    if shortlist is not None:
+        known = torch.cat([utility.rivals, shortlist, pending[-MOST_ANCHORS:]])
+        surrogates = {n: Tabulated(surrogate, known) for n, surrogate in surrogates.items()}
+    utility = copy(utility)
+    utility.surrogates = surrogates
+    if goal and listed:
+        return Believer(utility, pending, reference, listed)
     return _STRATEGIES[name](utility, pending, reference)

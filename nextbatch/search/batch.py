@@ -6,11 +6,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-import torch
 
 from nextbatch import model as models
 from nextbatch.errors import SpecError
-from nextbatch.search.acquisition import MOST_ANCHORS
 from nextbatch.search.candidates import Scored, scored_for
 from nextbatch.search.greedy import Filling
 from nextbatch.search.labels import labelled, notes
@@ -120,9 +118,7 @@ def _chosen(situation: Situation, scored: Scored, survives: Flags) -> Rows:
         filling.by_distance(situation.size)
     else:
         shortlist = rows[np.argsort(-scored.scores[rows], kind="stable")[:_SHORTLIST]]
-        listed = np.vstack([scored.codes[shortlist], situation.pending[-MOST_ANCHORS:]])
-        situation.utility.tabulate(torch.tensor(listed))
-        filling.by_strategy(situation.size, situation.new_strategy())
+        filling.by_strategy(situation.size, situation.new_strategy(scored.codes[shortlist]))
     return rows[filling.chosen]
 
 

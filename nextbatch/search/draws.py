@@ -76,15 +76,18 @@ class Anchored:
     """An outcome once it is known at the anchors: exactly, or from one `measured` result each."""
 
     def __init__(self, surrogate: Posterior, anchors: Tensor, measured: bool = False) -> None:
-        self.surrogate, self.anchors = surrogate, anchors
-        eye = torch.eye(len(anchors), dtype=torch.float64)
-        self.root = eye.expand(len(surrogate.weights), -1, -1)
-        """The Cholesky factor `S x A x A` of the anchors' covariance."""
-        if len(anchors):
-            nugget = _JITTER + surrogate.noise[:, None, None] * measured
-            self.root = torch.linalg.cholesky(surrogate.covariance(anchors, anchors) + nugget * eye)
-        self._whiten = torch.linalg.solve_triangular(self.root, eye, upper=False).mT
+        self.surrogate = surrogate
         self._joint = surrogate.against(anchors) if len(anchors) else None
+        self.means = anchors.new_zeros(len(surrogate.weights), 0)
+        """At the anchors, `S x A`."""
+        self.root = anchors.new_zeros(len(surrogate.weights), 0, 0)
+        """The Cholesky factor `S x A x A` of the anchors' covariance."""
+        if self._joint:
+            self.means, _, covariance = self._joint(anchors)
+            eye = torch.eye(len(anchors), dtype=torch.float64)
+            nugget = _JITTER + surrogate.noise[:, None, None] * measured
+            self.root = torch.linalg.cholesky(covariance + nugget * eye)
+            self._whiten = torch.linalg.solve_triangular(self.root, eye, upper=False).mT
 
     def moments(self, codes: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Today's means and the variances that will be left, `S x n`, and the loadings `S x n x A`:
@@ -92,8 +95,8 @@ class Anchored:
         if self._joint is None:
             return *self.surrogate.moments(codes), codes.new_zeros(len(self.root), len(codes), 0)
         means, variances, covariance = self._joint(codes)
-        loadings = covariance @ self._whiten
-        return means, (variances - loadings.square().sum(-1)).clamp_min(1e-12), loadings
+        loadings = covariance.bmm(self._whiten)
+        return means, (variances - (loadings * loadings).sum(-1)).clamp_min(1e-12), loadings
 
 
 class Draws:
@@ -111,15 +114,13 @@ class Draws:
         """`M x 1`: the surprise with which to sample a recipe within each draw."""
         owns = member[:, None] == torch.arange(len(surrogate.weights))
         self._surprises = (owns[..., None] * normals[1 : len(anchors) + 1].T[:, None]).flatten(1)
-        self.at_anchors = normals.new_zeros(len(member), 0)
+        self.at_anchors = self._shifted(self._anchored.means, self._anchored.root)
         """`M x A`."""
-        if len(anchors):
-            self.at_anchors = self._shifted(surrogate.moments(anchors)[0], self._anchored.root)
 
     def at(self, codes: Tensor) -> tuple[Tensor, Tensor]:
         """The mean and standard deviation `M x n` within each draw."""
         means, variances, loadings = self._anchored.moments(codes)
-        return self._shifted(means, loadings), variances.sqrt()[self._member]
+        return self._shifted(means, loadings), variances.sqrt().index_select(0, self._member)
 
     def _shifted(self, means: Tensor, loadings: Tensor) -> Tensor:
-        return means[self._member] + self._surprises @ loadings.mT.flatten(0, 1)
+        return means.index_select(0, self._member).addmm(self._surprises, loadings.mT.flatten(0, 1))

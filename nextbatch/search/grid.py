@@ -7,7 +7,7 @@ import numpy as np
 
 from nextbatch.errors import SpecError, did_you_mean
 from nextbatch.spec import Setting, Spec
-from nextbatch.spec.recipes import Floats, checks
+from nextbatch.spec.recipes import Floats, checks, tidy
 
 _DIGITS = 4
 """An amount without a step is given to this many digits of its range, where the rules allow."""
@@ -67,7 +67,7 @@ class Grid:
         stepped = np.array([bool(v.step) for v in variables])
         high = np.where(stepped, low + np.floor((high - low) / self.step + 1e-9) * self.step, high)
         self.low = np.where(searched, low, np.nan_to_num(held))
-        self.high = np.where(searched, _clean(high), self.low)
+        self.high = np.where(searched, tidy(high), self.low)
         self.span = np.where(self.high > self.low, self.high - self.low, 1.0)
         least = np.array([v.min_nonzero or 0.0 for v in variables]) * searched
         self.gapped = least > np.maximum(self.low, 0)
@@ -135,20 +135,14 @@ class Grid:
         """`nearest`, but stepless amounts keep their digits, for equalities that no grid meets."""
         rounded = self.nearest(codes)
         off_grid = self.stepless & (np.abs(codes - rounded) > 1e-7 * self.step)
-        return np.where(off_grid, _clean(codes), rounded)
+        return np.where(off_grid, tidy(codes), rounded)
 
     def _rounded(self, codes: Floats, direction: Floats) -> Floats:
         steps = np.rint((codes - self._origin) / self.step + 0.499999 * direction)
         rounded = self._origin + steps * self.step
-        rounded = _clean(np.where(np.abs(rounded) < 1e-9 * self.step, 0.0, rounded))
+        rounded = tidy(np.where(np.abs(rounded) < 1e-9 * self.step, 0.0, rounded))
         for j, listed in self.lists.items():
             side = np.broadcast_to(direction, codes.shape)[..., j]
             place = np.interp(codes[..., j], listed, np.arange(len(listed)))
             rounded[..., j] = listed[np.rint(place + 0.499999 * side).astype(int)]
         return rounded
-
-
-def _clean(amounts: Floats) -> Floats:
-    """To 13 significant digits, so that three steps of 0.1 are 0.3."""
-    scale = 10.0 ** (12 - np.floor(np.log10(np.abs(amounts) + 1e-200)))
-    return np.asarray(np.rint(amounts * scale) / scale)

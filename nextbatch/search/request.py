@@ -107,13 +107,15 @@ class Situation:
         """For the first run of the batch."""
         return self.new_strategy()
 
-    def new_strategy(self) -> "Strategy":
+    def new_strategy(self, shortlist: Floats | None = None) -> "Strategy":
         import torch
 
         from nextbatch.search.acquisition import strategy_for
 
         pending, reference = torch.tensor(self.pending), torch.tensor(self._reference)
-        return strategy_for(self.utility, pending, reference, self.request.candidates is not None)
+        listed = 0 if self.region.pool is None else len(self.region.pool)
+        often = None if shortlist is None else torch.tensor(shortlist)
+        return strategy_for(self.utility, pending, reference, listed, often)
 
     @cached_property
     def _reference(self) -> Floats:

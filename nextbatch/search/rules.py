@@ -10,6 +10,7 @@ from nextbatch.search.grid import Grid
 from nextbatch.spec import Spec
 from nextbatch.spec.evaluate import evaluate
 from nextbatch.spec.expression import Node
+from nextbatch.spec.linear import difference, linear_form
 from nextbatch.spec.recipes import Floats, by_name, planned
 
 _OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
@@ -53,6 +54,8 @@ class Rules:
         self._spec, self._grid = spec, grid
         self._place = {name: j for j, name in enumerate(spec.variables)}
         self._unset = np.where(grid.unset, planned(spec), 0.0)
+        settings = by_name(spec, grid.low + self._unset)
+        self._fixed = {n: settings[n] for n, j in self._place.items() if not grid.free[j]}
         self.counts: list[Count] = []
         self._others: list[tuple[Gap, list[int]]] = []
         linear, equal, other_equal = [], [], []
@@ -121,35 +124,14 @@ class Rules:
         yield node
 
     def _never_negative(self, node: Node) -> bool:
-        form = self._linear(node)
+        form = linear_form(self._spec, node, self._fixed)
         if form is None:
             return False
         ends = np.where(form[:-1] > 0, self._grid.low, self._grid.high)
         return bool(form[:-1] @ ends + form[-1] >= 0)
 
-    def _linear(self, node: Node) -> Floats | None:
-        """The coefficient of each variable and then the constant, if `node` is linear."""
-        form = np.zeros(len(self._place) + 1)
-        if not any(self._grid.free[self._place[name]] for name in node.names):
-            form[-1] = evaluate(node, by_name(self._spec, self._grid.low + self._unset))
-            return form if np.isfinite(form[-1]) else None
-        if node.op == "name":
-            form[self._place[node.name]] = 1.0
-            return None if self._grid.categorical[self._place[node.name]] else form
-        if node.op not in ("+", "neg", "*", "/"):
-            return None
-        forms = [each for each in map(self._linear, node.args) if each is not None]
-        if len(forms) < len(node.args):
-            return None
-        if node.op in ("+", "neg"):
-            return np.asarray(sum(forms) if node.op == "+" else -forms[0])
-        first, last = forms
-        if not last[:-1].any() and (node.op == "*" or last[-1]):
-            return np.asarray(first * last[-1] if node.op == "*" else first / last[-1])
-        return last * first[-1] if node.op == "*" and not first[:-1].any() else None
-
     def _row(self, part: Node) -> Floats | None:
-        form = None if part.op == "or" else self._linear(_difference(part))
+        form = None if part.op == "or" else linear_form(self._spec, difference(part), self._fixed)
         if form is None or not form[:-1].any():
             return None
         form = form / np.linalg.norm(form[:-1] * self._grid.span)
@@ -181,25 +163,21 @@ class Rules:
             found = evaluate(tree, {n: codes[..., j] + self._unset[j] for n, j in places.items()})
             return np.broadcast_to(found, codes.shape[:-1])
 
-        difference = _difference(node)
+        excess = difference(node)
         amounts = any(self._grid.numeric[self._place[name]] for name in node.names)
         if not amounts and "name" in (node.args[0].op, node.args[1].op):
             return lambda codes: np.where(value(node, codes), -_FAR, _FAR)
         shares = np.random.default_rng(0).random((32, len(self._place)))
-        probes = value(difference, self._grid.spread(shares))
+        probes = value(excess, self._grid.spread(shares))
         probes = np.sort(probes[np.isfinite(probes)])
         scale = 2 * np.ptp(probes[len(probes) // 4 :][: len(probes) // 2 + 1]) if len(probes) else 0
 
         def gap(codes: Floats) -> Floats:
-            found = value(difference, codes) / (scale or 1.0) + _STRICT * (node.op == "<")
+            found = value(excess, codes) / (scale or 1.0) + _STRICT * (node.op == "<")
             found = np.nan_to_num(found, nan=_FAR, posinf=_FAR, neginf=-_FAR)
             return np.abs(found) if node.op == "==" and not signed else found
 
         return gap
-
-
-def _difference(comparison: Node) -> Node:
-    return Node("+", (comparison.args[0], Node("neg", (comparison.args[1],))))
 
 
 def _switches(node: Node, inside: bool = False) -> frozenset[str]:

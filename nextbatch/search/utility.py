@@ -9,7 +9,8 @@ import torch
 from botorch.utils.multi_objective.pareto import is_non_dominated
 from torch import Tensor
 
-from nextbatch.search.draws import Draws, Posterior, Tabulated, members, normals
+from nextbatch.search.ages import AtOwnAge
+from nextbatch.search.draws import Draws, Posterior, members, normals
 from nextbatch.search.goals import (
     Hypervolume,
     Values,
@@ -77,6 +78,17 @@ class Utility:
         runs = np.where(chosen, runs, np.nan if held is None else held)
         self.runs = torch.from_numpy(runs[distinct(runs)])
         """Each recipe measured so far."""
+        if spec.age and held is not None and np.isfinite(by_name(spec, held)[spec.age]):
+            self.keep_other_ages()
+
+    def keep_other_ages(self) -> None:
+        """A limit on the slump at one day stays there while strength is judged at 56, not 28."""
+        spec = self.spec
+        is_age = torch.tensor([name == spec.age for name in spec.variables])
+        ages = [o.at for o in (*self.goals.values(), *spec.outcomes.values()) if o.at]
+        for name, surrogate in self.surrogates.items():
+            if spec.outcomes[name].at and spec.outcomes[name].at != ages[0]:
+                self.surrogates[name] = AtOwnAge(surrogate, is_age)
 
     def expected(self, codes: Tensor) -> Tensor:
         """The posterior mean of what is optimised, higher better.
@@ -126,11 +138,6 @@ class Utility:
         """Which may well meet the limits, and come within a quarter of a deviation of the best."""
         near = undominated(self.scores(self.central(codes))[0] + 0.25, self.front)
         return near & (self.within_limits(codes) >= 0.2)
-
-    def tabulate(self, codes: Tensor) -> None:
-        """Makes these recipes and the rivals quick to ask about, at the price of all gradients."""
-        listed = torch.cat([self.rivals, codes])
-        self.surrogates = {name: Tabulated(s, listed) for name, s in self.surrogates.items()}
 
     def sampled(
         self, codes: Tensor, names: list[str], draws: int = DRAWS, measured: bool = False

@@ -125,3 +125,9 @@ def _settable(variable: Variable, amounts: Floats, steps: bool) -> Mapping[str, 
         nearest = listed[np.searchsorted((listed[1:] + listed[:-1]) / 2, amounts)]
         return {"bounds": inside, "step": np.abs(amounts - nearest) <= slack}
     return {"bounds": inside}
+
+
+def tidy(amounts: Floats, digits: int = 13) -> Floats:
+    """To `digits` significant digits, so that three steps of 0.1 are 0.3."""
+    scale = 10.0 ** (digits - 1 - np.floor(np.log10(np.abs(amounts) + 1e-200)))
+    return np.asarray(np.rint(amounts * scale) / scale)

@@ -139,3 +139,16 @@ def test_repeatability_is_the_pooled_deviation(make_spec, make_table):
 def test_repeatability_and_records_load_no_torch():
     code = "from nextbatch.model import Diagnostics, can_fit, repeatability; import sys; "
     subprocess.run([sys.executable, "-c", code + "assert 'torch' not in sys.modules"], check=True)
+
+
+def test_a_few_variables_that_matter_are_found_among_many(make_spec, make_table, error):
+    idle = [f"idle{j}" for j in range(17)]
+
+    def table(n, seed):
+        settings = np.random.default_rng([seed, 1]).random((len(idle), n))
+        return make_table(n, seed).assign(**dict(zip(idle, settings, strict=True)))
+
+    model = fit(make_spec({name: {"min": 0, "max": 1} for name in idle}), table(30, 0))
+    lengths = 1 / model.surrogates["y"].draws.reach[:, 0].median(0).values
+    assert lengths[2:].median() > 15 * lengths[:2].max()
+    assert error(model, table(200, 1)) < 0.13

@@ -22,6 +22,7 @@ from nextbatch.model.predictive import Predictive
 from nextbatch.model.results import results_of
 from nextbatch.model.scale import BENDS, Scale, Scales
 from nextbatch.model.surrogate import Surrogate
+from nextbatch.spec.columns import SOURCE
 
 
 def uniform(*shape, seed=0):
@@ -72,6 +73,30 @@ def test_posterior_is_the_textbooks(model):
     np.testing.assert_allclose(means, (gain @ surrogate.rows.targets.numpy())[..., 0], atol=1e-8)
     np.testing.assert_allclose(surrogate.covariance(new, new.clone()), expected, atol=1e-8)
     np.testing.assert_allclose(variances, expected.diagonal(0, 1, 2), atol=1e-8)
+
+
+def test_against_anchors_is_the_moments_and_the_covariance(make_spec, make_table):
+    table = make_table(20).assign(**{SOURCE: ["", "earlier"] * 10})
+    surrogate = fit(make_spec(), table).surrogates["y"]
+    new, anchors = uniform(6, 3), uniform(4, 3, seed=1)
+    expected = (*surrogate.moments(new), surrogate.covariance(new, anchors))
+    torch.testing.assert_close(surrogate.against(anchors)(new), expected)
+
+
+def test_raised_is_conditioning_on_better_results(model):
+    surrogate = model.surrogates["y"]
+    rows = surrogate.rows._replace(targets=surrogate.rows.targets + 2.0)
+    expected = conditioning.condition(surrogate.kernel, surrogate.draws, rows)
+    assert torch.allclose(surrogate.raised(2.0).conditioned.weights, expected.weights)
+    assert not torch.allclose(surrogate.conditioned.weights, expected.weights)
+
+
+def test_chains_that_share_a_climb_part_ways_and_keep_the_bounds(make_spec, make_table, error):
+    table = make_table(150)
+    capped = table.assign(y=table.y.clip(upper=13.5), _bound_y=1 * (table.y > 13.5))
+    model = fit(make_spec(), capped)
+    assert len(model.surrogates["y"].normals.unique(dim=0)) == 4
+    assert error(model, make_table(50, seed=1)) < 0.15
 
 
 def test_moments_are_differentiable(model):

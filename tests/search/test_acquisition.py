@@ -43,13 +43,13 @@ def test_log_expected_gain_agrees_with_quadrature(z):
     mean = torch.tensor(2.0 * z, dtype=torch.float64, requires_grad=True)
     found = log_expected_gain(mean, torch.tensor(2.0, dtype=torch.float64))
     assert found.item() == pytest.approx(np.log(2 * area) + special.log_ndtr(z), rel=1e-6)
-    assert torch.autograd.grad(found, mean)[0] > 0
+    assert torch.autograd.grad(found, mean)[0].item() == pytest.approx(1 / (2 * area), rel=1e-4)
 
 
 @pytest.mark.parametrize("pending", [0, 1])
 def test_expected_improvement_agrees_with_monte_carlo(model, pending):
     utility = Utility(model)
-    draws = joint_draws(model.surrogates["y"], torch.cat([POINTS, utility.runs]))
+    draws = joint_draws(model.surrogates["y"].raised(2.0), torch.cat([POINTS, utility.runs]))
     best = torch.cat([draws[:, :pending], draws[:, 4:]], 1).amax(1, keepdim=True)
     expected = (draws[:, 1:4] - best).clamp_min(0).mean(0)
     found = strategy_for(utility, POINTS[:pending], POINTS)(POINTS[1:]).exp()
@@ -57,16 +57,17 @@ def test_expected_improvement_agrees_with_monte_carlo(model, pending):
 
 
 @pytest.mark.parametrize("pending", [0, 1])
-def test_on_a_list_a_pending_run_is_believed(model, pending):
-    utility, surrogate = Utility(model), model.surrogates["y"]
+@pytest.mark.parametrize(("listed", "boldness"), [(4, 0.75), (275, 1.0), (10**6, 1.6)])
+def test_on_a_list_a_pending_run_is_believed(model, pending, listed, boldness):
+    utility, surrogate = Utility(model), model.surrogates["y"].raised(2.0)
     means, covariance = surrogate.moments(POINTS)[0], surrogate.covariance(POINTS, POINTS)
     learned = covariance[:, 0] ** 2 / (covariance[:, 0, :1] + surrogate.noise[:, None])
-    sds = (covariance.diagonal(0, 1, 2) - pending * learned).sqrt()
+    sds = boldness * (covariance.diagonal(0, 1, 2) - pending * learned).sqrt()
     best = surrogate.moments(utility.runs)[0].amax(1).mean()
     best = torch.maximum(best, means[:, :1]) if pending else best
     normals = torch.tensor(special.ndtri((np.arange(20_000) + 0.5) / 20_000))[:, None, None]
     expected = (means + sds * normals - best).clamp_min(0).mean((0, 1))
-    found = strategy_for(utility, POINTS[:pending], POINTS, listed=True)(POINTS).exp()
+    found = strategy_for(utility, POINTS[:pending], POINTS, listed)(POINTS).exp()
     np.testing.assert_allclose(found, expected, rtol=0.01, atol=1e-4)
 
 

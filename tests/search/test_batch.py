@@ -276,6 +276,15 @@ def test_age_and_observed_variables_are_not_chosen():
     assert dry.damp[0] == 0.15 and dry.a[0] + 0.3 < wet.a[0]
 
 
+def test_a_held_age_moves_the_goal_and_leaves_a_limit_at_its_own_age():
+    variables = SQUARE | {"age": {"values": [1, 28, 56]}}
+    outcomes = {"y": HIGH | {"at": {"age": 28}}, "z": {"at": {"age": 1}}}
+    spec = spec_of(variables, {"early": "z <= 0.7"}, outcomes)
+    table = results(spec_of(variables), 45, y="a + age / 100", z="a + age / 100")
+    batch = ask(fit(spec, table), 1, hold={"age": 56}).batch
+    assert batch.a[0] == pytest.approx(0.69, abs=0.08)
+
+
 def test_limits_count_before_the_goal_has_results():
     spec = spec_of(SQUARE, {"both": "z <= 0.8 and a >= 0.2"}, {"y": HIGH, "z": {}})
     assert choose(Request(spec, NOTHING.assign(z=[]), 10)).batch.a.min() >= 0.2

@@ -5,20 +5,10 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from nextbatch.search import Utility
 from nextbatch.search.draws import Posterior
 
 
-def keep_other_ages(utility: Utility, moved: float) -> None:
-    """A limit on the slump at one day stays there while strength is judged at 56 days, not 28."""
-    spec = utility.spec
-    is_age = torch.tensor([name == spec.age for name in spec.variables])
-    for name, surrogate in utility.surrogates.items():
-        if (at := spec.outcomes[name].at) and moved not in at.values():
-            utility.surrogates[name] = _AtOwnAge(surrogate, is_age)
-
-
-class _AtOwnAge:
+class AtOwnAge:
     """A posterior that overlooks the age in its codes: NaN there stands for the outcome's own."""
 
     def __init__(self, posterior: Posterior, is_age: Tensor) -> None:
