@@ -34,6 +34,8 @@ class Case:
     at_least: dict = field(default_factory=dict)
     """Limits on outcomes. With two goals they are also the hypervolume's reference point."""
     goals: tuple = ("y",)
+    too_slow: tuple = ()
+    """Peers that take over five minutes for one campaign."""
 
     @property
     def problem(self):
@@ -113,6 +115,7 @@ CONTINUOUS = {
             ({"cement": 0.35, "slag": 0.35, "fly_ash": 0.35, "water": -1.0}, 0.0),
             ({"cement": 0.9, "slag": 0.08, "fly_ash": 0.02}, 270.0),
         ],
+        too_slow=("ax",),
     ),
     "sparse": Case(
         "Hartmann-4 among 20 variables, noise 0.05",
@@ -247,13 +250,15 @@ def compare(names, seeds, peers):
     rows = []
     for name in names:
         cases = [[name, seed] for seed in seeds]
+        able = [peer for peer in peers if peer not in CASES[name].too_slow]
         final = {
             planner: np.array(harness.measure("benchmarks.regret:campaign", planner, cases))[:, -1]
-            for planner in ("nextbatch", "random", *peers)
+            for planner in ("nextbatch", "random", *able)
         }
-        best = min(peers, key=lambda peer: final[peer].mean(), default="random")
+        best = min(able, key=lambda peer: final[peer].mean(), default="random")
         ratio = harness.interval(lambda a, b: a.mean() / b.mean(), final[best], final["nextbatch"])
-        regrets = [f"{each.mean():.3g} / {np.median(each):.3g}" for each in final.values()]
+        cells = {p: f"{each.mean():.3g} / {np.median(each):.3g}" for p, each in final.items()}
+        regrets = [cells.get(planner, "not run") for planner in ("nextbatch", "random", *peers)]
         rows.append([CASES[name].title, CASES[name].runs, *regrets, ratio])
     headings = ["Regret, mean / median", "Runs", "nextbatch", "random", *peers]
     harness.print_table([*headings, "best peer ÷ nextbatch"], rows)

@@ -14,15 +14,15 @@ from benchmarks.peers import PLANNERS
 
 START, BATCH, BUDGET = 5, 4, 100
 PEERS = ("botorch", "baybe")
-SLOW_SEEDS = 20
-"""With the same knowledge the peers take up to ten times as long, so they get fewer seeds."""
+FEW_SEEDS = 20
+"""For the peers with knowledge, which take up to ten times as long, and for the many more pools."""
 GROUPS = {
     "seven": (pools.GOALS, None),
     "knowledge": (pools.KNOWLEDGE, None),
-    "further": ([*packaged.OLYMPUS, *FAMILIES], SLOW_SEEDS),
-    "unseen": (packaged.SUMMIT, None),
+    "further": ([*packaged.OLYMPUS, *FAMILIES], FEW_SEEDS),
+    "unseen": (packaged.SUMMIT, FEW_SEEDS),
 }
-"""The pools, and the most seeds. No default was chosen with an unseen pool in view."""
+"""The pools, and the most seeds. Choose no default with an unseen pool in view."""
 
 
 def campaign(planner, data, name, seed):
@@ -86,11 +86,11 @@ def compare_with_knowledge(data, names, seeds, peers):
     rows = []
     for name in names:
         told = [measure("nextbatch", data, [name], seeds)[0]]
-        told += [measure(peer, data, [name], seeds[:SLOW_SEEDS])[0] for peer in peers]
+        told += [measure(peer, data, [name], seeds[:FEW_SEEDS])[0] for peer in peers]
         bare = [measure(peer, data, [name.split("+")[0]], seeds)[0] for peer in peers]
         spent = [f"{mean(trials):.1f} / {ninetieth(trials):.0f}" for trials in told]
         rows.append([name, *spent, *(saving(mean, trials, told[0]) for trials in bare)])
-    told_peers = [f"{peer} with it ({len(seeds[:SLOW_SEEDS])} seeds)" for peer in peers]
+    told_peers = [f"{peer} with it ({len(seeds[:FEW_SEEDS])} seeds)" for peer in peers]
     ratios = [f"{peer} without it ÷ nextbatch" for peer in peers]
     harness.print_table(["Mean / 90th percentile", "nextbatch", *told_peers, *ratios], rows)
 

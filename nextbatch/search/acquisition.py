@@ -23,7 +23,7 @@ _SOFT = 1e-3
 """The width, in standard deviations of the results, over which "no gain" turns into a gain."""
 _OPTIMISM = 2.0
 _WARINESS = 2.0
-"""Good recipes are rare, so in choosing, one unlike any run starts this many deviations behind."""
+"""Good recipes are rare, so on a list one unlike any run starts this many deviations behind."""
 _USUAL_LIST = 275
 
 
@@ -302,7 +302,8 @@ def strategy_for(
     if name in ("ucb", "thompson") and not utility.goals.keys() & utility.surrogates.keys():
         name = "ei"  # A computed goal leaves nothing to be hopeful about, or to draw.
     surrogates = utility.surrogates
-    goal = utility.plain if name == "ei" and not utility.limits and len(utility.rivals) else None
+    believing = name == "ei" and listed and not utility.limits and len(utility.rivals)
+    goal = utility.plain if believing else None
     if goal:
         surrogates = {goal: utility.model.surrogates[goal].raised(_WARINESS)}
     if shortlist is not None:
@@ -310,6 +311,6 @@ def strategy_for(
         surrogates = {n: Tabulated(surrogate, known) for n, surrogate in surrogates.items()}
     utility = copy(utility)
     utility.surrogates = surrogates
-    if goal and listed:
+    if goal:
         return Believer(utility, pending, reference, listed)
     return _STRATEGIES[name](utility, pending, reference)

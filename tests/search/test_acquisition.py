@@ -49,7 +49,7 @@ def test_log_expected_gain_agrees_with_quadrature(z):
 @pytest.mark.parametrize("pending", [0, 1])
 def test_expected_improvement_agrees_with_monte_carlo(model, pending):
     utility = Utility(model)
-    draws = joint_draws(model.surrogates["y"].raised(2.0), torch.cat([POINTS, utility.runs]))
+    draws = joint_draws(model.surrogates["y"], torch.cat([POINTS, utility.runs]))
     best = torch.cat([draws[:, :pending], draws[:, 4:]], 1).amax(1, keepdim=True)
     expected = (draws[:, 1:4] - best).clamp_min(0).mean(0)
     found = strategy_for(utility, POINTS[:pending], POINTS)(POINTS[1:]).exp()
