@@ -10,6 +10,7 @@ import pandas as pd
 from nextbatch import lab
 from nextbatch.errors import NextbatchError
 from nextbatch.lab import Folder, Receipt
+from nextbatch.lab.reference import within_reference
 from nextbatch.record import create
 from nextbatch.record.git import Git
 from nextbatch.spec import Spec, parse_spec
@@ -53,8 +54,7 @@ def start(
 def _gather(spec: Spec, source: Path, draft: Folder) -> None:
     described = [v.descriptors for v in spec.variables.values() if isinstance(v.descriptors, str)]
     for name in filter(None, [*described, *spec.model.related.values(), spec.batch.candidates]):
-        relative = Path(name.removeprefix(f"{Folder.reference}/"))
-        if relative.anchor or ".." in relative.parts:
+        if (relative := within_reference(name)) is None:
             raise NextbatchError(
                 f'Put "{name}" beside the params file, and name it without a folder.'
             )

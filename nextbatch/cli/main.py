@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import sys
 from importlib import import_module
 from pathlib import Path
@@ -57,6 +58,8 @@ def main() -> None:
     # again and once more on the way out, would take a quarter of a command's time.
     gc.set_threshold(500_000)
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # A Windows pipe cannot show every name.
     try:
         app(prog_name="nextbatch")
     except (NextbatchError, OSError) as error:

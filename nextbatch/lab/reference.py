@@ -16,11 +16,16 @@ from nextbatch.spec import Spec, columns
 from nextbatch.spec.words import named
 
 
+def within_reference(name: str) -> Path | None:
+    """A named file's path inside data/reference; None if it would lie outside."""
+    relative = Path(name.replace("\\", "/").removeprefix(f"{Folder.reference}/"))
+    return None if relative.anchor or ".." in relative.parts else relative
+
+
 def reference_file(root: Path, name: str) -> Path:
     """Only what is in data/reference is versioned with the campaign."""
-    relative = Path(name.replace("\\", "/").removeprefix(f"{Folder.reference}/"))
-    path = Folder(root).reference / relative
-    if relative.anchor or ".." in relative.parts or not path.is_file():
+    relative = within_reference(name)
+    if relative is None or not (path := Folder(root).reference / relative).is_file():
         raise SpecError(f'params.yaml names "{name}". Put that file in {Folder.reference}.')
     return path
 

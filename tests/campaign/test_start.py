@@ -1,6 +1,7 @@
 """Starting a campaign, the examples, and the one at the project's root."""
 
 import json
+import os
 import shutil
 from pathlib import Path
 
@@ -98,3 +99,9 @@ def test_exit_status_and_no_traceback(command, tmp_path, args, status, told):
     done = command(*args, cwd=tmp_path)
     assert (done.returncode, done.stdout) == (status, "")
     assert told in done.stderr and "Traceback" not in done.stderr
+
+
+def test_a_name_that_the_terminal_cannot_show_is_no_error(command, tmp_path):
+    env = os.environ | {"PYTHONIOENCODING": "ascii"}
+    done = command("init", "東京", "--example", "concrete", cwd=tmp_path, env=env)
+    assert done.returncode == 0 and "??" in done.stdout

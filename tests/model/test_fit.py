@@ -1,6 +1,8 @@
+import json
 import random
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -69,6 +71,15 @@ def test_json_round_trip_is_exact(make_spec, make_table):
     pd.testing.assert_frame_equal(restored.predict(table), model.predict(table), check_exact=True)
     assert torch.equal(restored.makeable(codes), model.makeable(codes))
     assert restored.to_json() == model.to_json()
+
+
+def test_a_stored_model_still_predicts_what_it_did():
+    """Never make this file again. It has a feature, descriptors and a related campaign."""
+    stored = json.loads((Path(__file__).parent / "stored" / "format-2.json").read_text())
+    model = Model.from_json(json.dumps(stored["model"]))
+    predicted = model.predict(pd.DataFrame(stored["recipes"]))
+    for column, figures in stored["predicted"].items():
+        np.testing.assert_allclose(predicted[column], figures, rtol=1e-6)
 
 
 @pytest.mark.parametrize("text", ["", "[]", '{"format": 99}'])
