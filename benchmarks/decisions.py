@@ -75,7 +75,7 @@ def speed(data, seeds):
         started = time.process_time()
         endings = [e for replay in study.replays if not replay.random for e in replay()]
         ours = sum(e.batches - 1 for e in endings) / (time.process_time() - started)
-        theirs = 1 / trials.measure("baybe", data, [name], seeds)[1]
+        theirs = 1 / trials.measure("baybe", data, [name], seeds, keep=False)[1]
         ratios.append(ours / theirs)
         yield name, f"{ours:.1f}", f"{theirs:.1f}", f"{ratios[-1]:.1f}"
     yield "geometric mean", "", "", f"{np.exp(np.log(ratios).mean()):.1f}"

@@ -41,10 +41,10 @@ def campaign(planner, data, name, seed):
     return len(made) - START, seconds
 
 
-def measure(planner, data, names, seeds):
+def measure(planner, data, names, seeds, keep=True):
     """Trials as `pools x seeds`, and the median CPU seconds of a decision."""
     cases = [[data, name, seed] for name in names for seed in seeds]
-    answers = harness.measure("benchmarks.trials:campaign", planner, cases)
+    answers = harness.measure("benchmarks.trials:campaign", planner, cases, keep)
     trials = np.array([spent for spent, _ in answers], dtype=float).reshape(len(names), -1)
     return trials, np.median([s for _, seconds in answers for s in seconds])
 

@@ -42,9 +42,8 @@ class _LogGain(torch.autograd.Function):
         mills = torch.special.erfcx(near / -math.sqrt(2)).mul_(math.sqrt(math.pi / 2))
         ratio, high = (near * mills).add_(1), z.clamp_min(20.0)
         context.save_for_backward(mills / ratio * (20.0 / high) + (near - low))
-        return (
-            (ratio * high / (20.0 * math.sqrt(2 * math.pi))).log_().addcmul_(low, low, value=-0.5)
-        )
+        scaled: Tensor = ratio * high / (20.0 * math.sqrt(2 * math.pi))
+        return scaled.log_().addcmul_(low, low, value=-0.5)
 
     @staticmethod
     def backward(context: Any, outer: Tensor) -> Tensor:
