@@ -50,7 +50,7 @@ def _settled(
     blocks, index = in_blocks([rows])
     likelihood, draws = Likelihood(kernel, blocks), Draws(*(d[None, :, None] for d in draws))
     for _ in range(_SETTLING_STEPS if likelihood.censored else 1):
-        inverse, weights = likelihood.solve(likelihood.covariance(draws)[1])
+        inverse, weights, _ = likelihood.solve(likelihood.covariance(draws)[1])
     return likelihood, index, inverse, weights
 
 

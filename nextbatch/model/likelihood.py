@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
-from torch.distributions import MultivariateNormal
 
 from nextbatch.model.kernel import Points, RecipeKernel
 from nextbatch.model.priors import Draws
@@ -16,6 +15,7 @@ from nextbatch.model.scale import Scales
 from nextbatch.spec.recipes import Floats
 
 JITTER = 1e-6
+_ROOT_TWO_PI = math.sqrt(2 * math.pi)
 SILENT = 1e10
 """The noise variance of a row that only pads a batch to equal lengths."""
 
@@ -121,18 +121,17 @@ class Likelihood:
         return rows.known + rows.bound.abs() / self.precision if self.censored else rows.known
 
     def log_density(self, draws: Draws) -> Tensor:
-        covariance, targets = self.covariance(draws)[1], self.targets[..., 0]
-        normal = MultivariateNormal(torch.zeros_like(targets), covariance, validate_args=False)
-        density: Tensor = normal.log_prob(targets)  # type: ignore[no-untyped-call]
-        return density
+        return self.solve(self.covariance(draws)[1])[2]
 
-    def solve(self, covariance: Tensor) -> tuple[Tensor, Tensor]:
-        """The inverse of the covariance, and its product with the targets."""
-        inverse = torch.cholesky_inverse(torch.linalg.cholesky(covariance))
-        weights = inverse @ self.targets
+    def solve(self, covariance: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The inverse of the covariance, its product with the targets, and their log density."""
+        root, targets = torch.linalg.cholesky(covariance), self.targets
+        inverse = torch.cholesky_inverse(root)
+        weights = inverse @ targets
         if self.censored:
             self._refine(inverse, weights)
-        return inverse, weights
+        each = (targets * weights)[..., 0] / 2 + (root.diagonal(0, -2, -1) * _ROOT_TWO_PI).log()
+        return inverse, weights, -each.sum(-1)
 
     def share_stand_ins(self) -> None:
         """Averages them over the chains, so that any number of chains can go on from here."""

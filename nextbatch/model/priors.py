@@ -13,6 +13,7 @@ import numpy as np
 import torch
 from gpytorch.priors import LogNormalPrior
 from torch import Tensor
+from torch.nn.functional import softplus
 
 from nextbatch.model.encoding import Encoding
 from nextbatch.spec.recipes import Floats
@@ -42,7 +43,7 @@ _FACTORS = {
     # How unequal the relevances are. When it is large, a few inputs matter and the rest hardly do.
     "inequality": _about(1.0, 0.5),
 }
-_RELEVANCE, _INEQUALITY = (float(_FACTORS[name].scale) for name in ("relevance", "inequality"))
+_INEQUALITY = float(_FACTORS["inequality"].scale)
 _KINDS = {
     "amount": (1.0, 1.0),
     "feature": (1.6, 2.4),
@@ -83,8 +84,8 @@ class Draws(NamedTuple):
 class Prior:
     """Maps `P` standard normals to hyperparameters.
 
-    The first normals are the inputs' relevances, and the last stretches those; the logs of the
-    hyperparameters are then linear in them. All inputs share one allowance of variance, so each
+    The first normals are the inputs' relevances, and the last stretches their low end; the logs of
+    the hyperparameters are then linear in them. All inputs share one allowance of variance, so each
     starts weaker the more there are (Hvarfner, Hellsten and Nardi 2024).
 
     A stored model holds normals, so a change to this map needs a new format in `storage`.
@@ -135,8 +136,8 @@ class Prior:
     def __call__(self, normals: Tensor) -> Draws:
         relevances, others = normals[..., None, :].tensor_split([self._inputs], -1)
         stretch = (_INEQUALITY * others[..., -1:]).exp()
-        # The second term keeps the mean relevance as it was, so that most fall as a few rise.
-        relevances = relevances * stretch + _RELEVANCE / 2 * (1 - stretch * stretch)
+        # Only the weaker inputs move, so that the few which matter keep their length scales.
+        relevances = relevances + (1 - stretch) * softplus(1 - relevances, 2)
         logs = torch.cat([relevances, others], -1) @ self._slopes + self._offsets
         logs = logs.clamp(*self._limits)
         return Draws(*torch.split(logs.exp(), self._widths, -1))

@@ -1,7 +1,8 @@
 """Draws of the hyperparameters from their posterior, for many data sets at once.
 
-Each chain starts from its own draw of the prior, climbs towards a mode (Adam; Kingma and Ba 2015),
-and then wanders by underdamped Langevin dynamics (Leimkuhler and Matthews 2013). Tensors are
+Each chain starts from a draw of the prior, climbs towards a mode (Adam; Kingma and Ba 2015), and
+then wanders by underdamped Langevin dynamics (Leimkuhler and Matthews 2013). One that is left far
+behind, say taking signal for noise, restarts from a better one. Tensors are
 `data sets x chains x blocks x rows x k`.
 """
 
@@ -23,6 +24,10 @@ _SAMPLED_ROWS = 2080
 _CLIMB_STEP, _WALK_STEP = 0.6, 0.5
 """In standard deviations: of the prior while climbing, and of the posterior while wandering."""
 _MOMENTUM = 0.7
+_HOPELESS = 12.0
+"""In log likelihood. Draws from one posterior seldom lie this far apart."""
+_GRACE = 3
+"""The steps before any chain is judged."""
 _LARGE_BLOCK = 30_000_000
 _TWO_READINGS = 100
 """With more results than this, the usual prior no longer hides fine detail."""
@@ -84,6 +89,8 @@ def _draws(target: "_Posterior", problems: Sequence[Problem], plan: Plan) -> Ten
     for step in range(1, plan.climb + 1):
         force = target.force(place, rescale=step % 3 == 0)
         drift, power = drift.lerp(force, 0.5), power.lerp(force.square(), 0.2)
+        if step > _GRACE:
+            place, drift, power = target.culled(place, drift, power)
         place = place + _CLIMB_STEP * drift / (1 - 0.5**step) / (power / (1 - 0.8**step) + 1).sqrt()
     # In equilibrium the mean squared force is the curvature, which is the mass that suits it.
     mass = power.mean(1, keepdim=True) + 1
@@ -91,6 +98,7 @@ def _draws(target: "_Posterior", problems: Sequence[Problem], plan: Plan) -> Ten
         place = target.forked(place, len(start) // len(climbers))
     for step, kick in enumerate(kicks, 1):
         force = target.force(place, rescale=step % 3 == 0 and step <= plan.walk / 2)
+        place, force = target.culled(place, force)
         mass = mass.lerp(force.square().mean(1, keepdim=True), 0.2).clamp_min(1)
         stride = _WALK_STEP * mass.rsqrt()
         pushed = speed + stride * force
@@ -105,6 +113,7 @@ class _Posterior:
         self.prior = Prior.stacked([problem.prior for problem in problems])
         self.choice = torch.zeros(len(problems), 1, 1, 1, 1, dtype=torch.long)
         self._rows, _ = in_blocks([problem.rows.at_most(_SAMPLED_ROWS) for problem in problems])
+        self._bounded = self._rows.bound.flatten(1).any(1, keepdim=True)
         self._scale_prior = torch.stack([torch.from_numpy(p.scales.log_prior) for p in problems])
         self._likelihood = Likelihood(problems[0].kernel, self._rows.on_scale(self.choice))
 
@@ -113,11 +122,24 @@ class _Posterior:
         with torch.enable_grad():
             place = place.detach().requires_grad_()
             _, covariance = self._likelihood.covariance(self.prior(place[:, :, None]))
-        inverse, weights = self._likelihood.solve(covariance.detach())
+        inverse, weights, self._density = self._likelihood.solve(covariance.detach())
         (gradient,) = torch.autograd.grad(covariance, place, (weights * weights.mT).sub_(inverse))
         if rescale:
             self._choose_scale(inverse)
         return gradient / 2 - place.detach() + self.centre
+
+    def culled(self, *states: Tensor) -> Sequence[Tensor]:
+        """Chains that were hopelessly behind at the last `force` become copies of the others.
+
+        With censored results none is, since each chain's likelihood is of its own stand-ins.
+        """
+        height = self._density.sum(2)
+        kept = (height > height.amax(1, keepdim=True) - _HOPELESS) | self._bounded
+        if kept.all():
+            return states
+        chains, order = torch.arange(kept.shape[1]), (-height).argsort(dim=1, stable=True)
+        source = torch.where(kept, chains, order.gather(1, chains % kept.sum(1, keepdim=True)))
+        return [each.take_along_dim(source[..., None], 1) for each in states]
 
     def forked(self, place: Tensor, count: int) -> Tensor:
         """Each chain as `count` of them."""

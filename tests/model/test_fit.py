@@ -163,3 +163,12 @@ def test_a_few_variables_that_matter_are_found_among_many(make_spec, make_table,
     lengths = 1 / model.surrogates["y"].draws.reach[:, 0].median(0).values
     assert lengths[2:].median() > 15 * lengths[:2].max()
     assert error(model, table(200, 1)) < 0.13
+
+
+def test_a_precise_wave_is_not_taken_for_noise(make_spec, make_table, error):
+    def table(n, seed):
+        rows = make_table(n, seed)
+        return rows.assign(y=np.sin(9 * rows["a"]))
+
+    errors = [error(fit(make_spec(seed=s), table(40, s)), table(200, 9), "y") for s in range(4)]
+    assert max(errors) < 0.03

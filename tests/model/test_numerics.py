@@ -59,6 +59,8 @@ def test_force_is_the_gradient_of_the_log_posterior(model):
     slopes = [(log_posterior(place + h) - log_posterior(place - h)) / 2e-5 for h in steps]
     force = sampler._Posterior([surrogate.problem]).force(place)
     np.testing.assert_allclose(force.flatten(), slopes, atol=1e-4)
+    density = likelihood.log_density(prior(place[:, :, None])) - place.square().sum() / 2
+    assert float(density) == pytest.approx(log_posterior(place))
 
 
 def test_posterior_is_the_textbooks(model):
