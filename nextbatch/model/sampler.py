@@ -24,8 +24,8 @@ _SAMPLED_ROWS = 2080
 _CLIMB_STEP, _WALK_STEP = 0.6, 0.5
 """In standard deviations: of the prior while climbing, and of the posterior while wandering."""
 _MOMENTUM = 0.7
-_HOPELESS = 12.0
-"""In log likelihood. Draws from one posterior seldom lie this far apart."""
+_HOPELESS = 20.0
+"""In log likelihood. Less would also drop the wary draws that guard against a few tied results."""
 _GRACE = 3
 """The steps before any chain is judged."""
 _LARGE_BLOCK = 30_000_000
