@@ -39,19 +39,24 @@ class Plan(NamedTuple):
     walk: int
     climbers: int = 16
     """With many results every climb ends at one mode, so chains can share theirs."""
+    sparse: bool = True
+    """Whether the climb may switch inputs off. Many results can resolve weak effects, which a
+    chain never finds again once it has."""
 
 
 _PLANS = {
     24: Plan(16, 6, 10),
     100: Plan(16, 9, 16),
     140: Plan(8, 12, 12, 4),
-    520: Plan(4, 12, 10, 2),
+    520: Plan(4, 12, 10, 2, sparse=False),
 }
 
 
 def plan_for(rows: int, share: float = 1.0) -> Plan:
     """With more results, the posterior is narrower and farther from the prior."""
-    plan = next((plan for most, plan in _PLANS.items() if rows <= most), Plan(2, 12, 14))
+    plan = next(
+        (plan for most, plan in _PLANS.items() if rows <= most), Plan(2, 12, 14, sparse=False)
+    )
     return plan._replace(chains=max(2, round(share * plan.chains)))
 
 
@@ -84,10 +89,12 @@ def _draws(target: "_Posterior", problems: Sequence[Problem], plan: Plan) -> Ten
     half = torch.randn(shape, generator=generator, dtype=torch.float64)
     start, speed, *kicks = torch.cat([half, -half], 1)  # Mirrored pairs steady the average.
     climbers = start[:: max(1, plan.chains // plan.climbers)]
-    place: Tensor = (target.centre + 0.7 * climbers).expand(len(problems), -1, -1)
+    free = torch.ones(target.prior.size, dtype=torch.float64)
+    free[-1] = plan.sparse  # The last normal is the inputs' inequality.
+    place: Tensor = (target.centre + 0.7 * free * climbers).expand(len(problems), -1, -1)
     drift = power = torch.zeros_like(place)
     for step in range(1, plan.climb + 1):
-        force = target.force(place, rescale=step % 3 == 0)
+        force = free * target.force(place, rescale=step % 3 == 0)
         drift, power = drift.lerp(force, 0.5), power.lerp(force.square(), 0.2)
         if step > _GRACE:
             place, drift, power = target.culled(place, drift, power)

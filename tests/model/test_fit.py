@@ -9,8 +9,10 @@ import pandas as pd
 import pytest
 import torch
 
+from benchmarks import large, pools
 from nextbatch.errors import DataError
 from nextbatch.model import Model, can_fit, fit, fit_many, repeatability
+from nextbatch.spec import load_spec
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -172,3 +174,9 @@ def test_a_precise_wave_is_not_taken_for_noise(make_spec, make_table, error):
 
     errors = [error(fit(make_spec(seed=s), table(40, s)), table(200, 9), "y") for s in range(4)]
     assert max(errors) < 0.03
+
+
+def test_hundreds_of_results_resolve_weak_effects_among_many_variables():
+    rows, (new, truth) = large.results(450, 2)[0], large.results(500, 1)
+    model = fit(load_spec(pools.spec_of(rows, "maximize") | {"seed": 1}), rows)
+    assert np.sqrt(np.mean((model.predict(new)["y_mean"] - truth) ** 2)) < 0.58
