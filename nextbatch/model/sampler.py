@@ -26,6 +26,8 @@ _CLIMB_STEP, _WALK_STEP = 0.6, 0.5
 _MOMENTUM = 0.7
 _HOPELESS = 20.0
 """In log likelihood. Less would also drop the wary draws that guard against a few tied results."""
+_FULL_STEPS = 12
+"""Later steps of a climb shrink, to land on a posterior far narrower than one full step."""
 _GRACE = 3
 """The steps before any chain is judged."""
 _LARGE_BLOCK = 30_000_000
@@ -55,7 +57,7 @@ _PLANS = {
 def plan_for(rows: int, share: float = 1.0) -> Plan:
     """With more results, the posterior is narrower and farther from the prior."""
     plan = next(
-        (plan for most, plan in _PLANS.items() if rows <= most), Plan(2, 12, 14, sparse=False)
+        (plan for most, plan in _PLANS.items() if rows <= most), Plan(2, 18, 8, sparse=False)
     )
     return plan._replace(chains=max(2, round(share * plan.chains)))
 
@@ -98,7 +100,8 @@ def _draws(target: "_Posterior", problems: Sequence[Problem], plan: Plan) -> Ten
         drift, power = drift.lerp(force, 0.5), power.lerp(force.square(), 0.2)
         if step > _GRACE:
             place, drift, power = target.culled(place, drift, power)
-        place = place + _CLIMB_STEP * drift / (1 - 0.5**step) / (power / (1 - 0.8**step) + 1).sqrt()
+        length = _CLIMB_STEP * 0.7 ** max(0, step - _FULL_STEPS)
+        place = place + length * drift / (1 - 0.5**step) / (power / (1 - 0.8**step) + 1).sqrt()
     # In equilibrium the mean squared force is the curvature, which is the mass that suits it.
     mass = power.mean(1, keepdim=True) + 1
     if len(climbers) < len(start):
