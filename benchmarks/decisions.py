@@ -90,7 +90,8 @@ def main():
         harness.print_table(headings, costs(range(args.seeds)))
         harness.print_table(["Concrete rows", "CPU seconds of the advise stage"], stage())
         headings = ["Decisions for each CPU second", "simulate", "BayBE", "Ratio"]
-        harness.print_table(headings, speed(args.data, range(2)))
+        # Seeds enough that the median is never the first decision, which holds the imports.
+        harness.print_table(headings, speed(args.data, range(5)))
 
 
 if __name__ == "__main__":

@@ -64,9 +64,7 @@ def saving(summary, theirs, ours):
 
 def compare(data, names, seeds, peers):
     planners = ["nextbatch", "random", *peers]
-    trials, seconds = {}, {}
-    for planner in planners:
-        trials[planner], seconds[planner] = measure(planner, data, names, seeds)
+    trials = {planner: measure(planner, data, names, seeds)[0] for planner in planners}
     ours, rows = trials["nextbatch"], []
     for name, part in [
         *zip(names, range(len(names)), strict=True),
@@ -76,8 +74,6 @@ def compare(data, names, seeds, peers):
         rows.append([name, *spent, *(saving(mean, trials[p][part], ours[part]) for p in peers)])
     savings = [saving(ninetieth, trials[peer], ours) for peer in peers]
     rows.append(["the same, of the 90th percentile", *[""] * len(planners), *savings])
-    times = [f"{1000 * s:.0f}" for s in seconds.values()]
-    rows.append(["CPU ms a decision (median)", *times, *[""] * len(peers)])
     headings = ["Mean / 90th percentile", *planners, *(f"{peer} ÷ nextbatch" for peer in peers)]
     harness.print_table(headings, rows)
 
